@@ -1,0 +1,13 @@
+/* The one GError domain. A message names the file or the option and the cause, and starts in lower
+ * case, since the command prints it after "exitsan: ". */
+#ifndef EXITSAN_ERROR_H
+#define EXITSAN_ERROR_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Sets `error` and gives false. */
+#define FAIL(error, ...) \
+    (g_set_error((error), g_quark_from_static_string("exitsan"), 0, __VA_ARGS__), false)
+
+#endif

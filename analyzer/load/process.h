@@ -1,0 +1,29 @@
+/* All that is known of one process image: what the checks are given. */
+#ifndef EXITSAN_PROCESS_H
+#define EXITSAN_PROCESS_H
+
+#include "analyzer/load/record.h"
+#include "analyzer/load/snapshot.h"
+
+enum supervision {
+    SUPERVISION_NONE, /* plain LD_PRELOAD, a core file, attach, or a supervisor that was killed */
+    SUPERVISION_COMPLETE, /* it watched to the end, so a stall of a second has left a snapshot */
+};
+
+struct process {
+    /* Made up for a process that was not preloaded. Where the supervisor or a core file knows
+     * better how it ended, `end` and `status` say that. */
+    struct record_slot slot;
+    struct record *record;     /* may be null */
+    struct snapshot *snapshot; /* taken from outside; may be null */
+
+    enum supervision supervision;
+    bool still_running;
+    bool is_command;        /* the one that the user named, or all that is known of its run */
+    bool command_succeeded; /* the run as a whole exited with 0 */
+    bool other_rank_failed;
+    /* struct process: for a rank with a snapshot, the others of its job. May be null. */
+    const GPtrArray *other_ranks;
+};
+
+#endif

@@ -1,0 +1,311 @@
+#include "analyzer/load/record.h"
+
+#include "analyzer/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* Entries may run this far past the header's `used`, which is stored after their space is taken. */
+enum { UNCOUNTED_BYTES = 64 << 10 };
+
+struct record {
+    char *bytes;
+    size_t size;
+    guint8 *types; /* by offset / RECORD_ALIGNMENT: the type of the sound entry that starts there */
+    GPtrArray *entries[RECORD_TYPES];
+    GHashTable *modules; /* ref -> struct module */
+    char *damage;
+};
+
+static const size_t minimum_sizes[RECORD_TYPES] = {
+    [RECORD_STRING] = sizeof(struct record_string) + 1,
+    [RECORD_MODULE] = sizeof(struct record_module) + 1,
+    [RECORD_STACK] = sizeof(struct record_stack),
+    [RECORD_SCRIPT_FRAME] = sizeof(struct record_script_frame),
+    [RECORD_THREAD] = sizeof(struct record_thread),
+    [RECORD_HANDLER] = sizeof(struct record_handler),
+    [RECORD_TEARDOWN] = sizeof(struct record_teardown),
+    [RECORD_GRAVE] = sizeof(struct record_grave),
+    [RECORD_TOUCH] = sizeof(struct record_touch),
+    [RECORD_STANDING] = sizeof(struct record_standing),
+    [RECORD_CRASH] = sizeof(struct record_crash),
+    [RECORD_OWNER] = sizeof(struct record_owner),
+    [RECORD_ENTRY] = sizeof(struct record_entry),
+    [RECORD_DESCRIPTOR] = sizeof(struct record_descriptor),
+};
+
+#define TERMINATE(text) ((text)[sizeof(text) - 1] = '\0')
+
+static bool check_version(uint32_t version, const char *name, GError **error)
+{
+    if (version > RECORD_VERSION)
+        return FAIL(error, "%s was written by a newer exitsan (format %u; this one reads up to %d)",
+                    name, version, RECORD_VERSION);
+    return version || FAIL(error, "%s is damaged: it has no format version", name);
+}
+
+bool slot_validate(struct record_slot *slot, const char *name, GError **error)
+{
+    if (memcmp(slot->magic, SLOT_MAGIC, RECORD_MAGIC_SIZE) != 0)
+        return FAIL(error, "%s is damaged, or is not an exitsan record", name);
+    if (!check_version(slot->version, name, error))
+        return false;
+    if (slot->kind > SLOT_LAUNCH || slot->end > SLOT_END_EXEC)
+        return FAIL(error, "%s is damaged: a process's state is out of range", name);
+    TERMINATE(slot->host);
+    TERMINATE(slot->run);
+    TERMINATE(slot->job);
+    TERMINATE(slot->test);
+    TERMINATE(slot->directory);
+    TERMINATE(slot->command);
+    slot->command_size = MIN(slot->command_size, sizeof slot->command);
+    return true;
+}
+
+static bool thread_is_sound(const struct record_thread *thread)
+{
+    if (thread->used_lock_count > RECORD_USED_LOCKS)
+        return false;
+    for (uint32_t i = 0; i < thread->used_lock_count; i++)
+        if (thread->used_locks[i].kind >= LOCK_KINDS)
+            return false;
+    return thread->wait.kind <= WAIT_IO && thread->wait.lock < LOCK_KINDS;
+}
+
+/* Terminates the entry's text, and says whether its counts and enums are in range. */
+static bool entry_is_sound(struct record_head *head)
+{
+    if (head->size < minimum_sizes[head->type])
+        return false;
+    void *entry = head;
+    switch (head->type) {
+    case RECORD_STRING:
+        ((char *)entry)[head->size - 1] = '\0';
+        return true;
+    case RECORD_MODULE:
+        ((char *)entry)[head->size - 1] = '\0';
+        return ((struct record_module *)entry)->build_id_size <= RECORD_MAX_BUILD_ID;
+    case RECORD_STACK: {
+        const struct record_stack *stack = entry;
+        return stack->depth <= RECORD_MAX_FRAMES &&
+               stack->depth <= (head->size - sizeof *stack) / sizeof(record_place);
+    }
+    case RECORD_THREAD:
+        return thread_is_sound(entry);
+    case RECORD_HANDLER:
+        return ((struct record_handler *)entry)->kind <= HANDLER_THREAD_LOCAL;
+    case RECORD_TEARDOWN:
+        return ((struct record_teardown *)entry)->kind <= TEARDOWN_PYTHON;
+    case RECORD_GRAVE:
+        return ((struct record_grave *)entry)->kind < GRAVE_STATIC;
+    case RECORD_TOUCH: {
+        const struct record_touch *touch = entry;
+        return touch->action < TOUCH_ACTIONS && touch->lock < LOCK_KINDS;
+    }
+    case RECORD_STANDING:
+        TERMINATE(((struct record_standing *)entry)->name);
+        return ((struct record_standing *)entry)->stance <= STANCE_BLOCKED;
+    case RECORD_OWNER: {
+        const struct record_owner *owner = entry;
+        return owner->kind < LEDGER_KINDS && owner->state <= OWNER_DEFERRED;
+    }
+    case RECORD_ENTRY:
+        if (record_entry_detail(entry))
+            TERMINATE(((struct record_entry *)entry)->detail->text);
+        return true;
+    default:
+        return true;
+    }
+}
+
+static struct module *convert_module(const struct record_module *entry)
+{
+    GString *build_id = g_string_new(NULL);
+    for (uint32_t i = 0; i < entry->build_id_size; i++)
+        g_string_append_printf(build_id, "%02x", entry->build_id[i]);
+    struct module *module = g_new(struct module, 1);
+    *module = (struct module){
+        .path = g_strdup(entry->path),
+        .build_id = g_string_free(build_id, entry->build_id_size == 0),
+        .file_size = entry->file_size,
+        .file_mtime = entry->file_mtime,
+        .bias = entry->bias,
+        .start = entry->start,
+        .end = entry->end,
+        .is_program = entry->flags & MODULE_PROGRAM,
+        .is_exitsan = entry->flags & MODULE_EXITSAN,
+    };
+    return module;
+}
+
+static void index_entry(struct record *record, size_t offset)
+{
+    struct record_head *head = (void *)(record->bytes + offset);
+    record->types[offset / RECORD_ALIGNMENT] = (guint8)head->type;
+    if (!record->entries[head->type])
+        record->entries[head->type] = g_ptr_array_new();
+    g_ptr_array_add(record->entries[head->type], head);
+    if (head->type == RECORD_MODULE)
+        g_hash_table_insert(record->modules, GSIZE_TO_POINTER(offset),
+                            convert_module((void *)head));
+}
+
+static void index_entries(struct record *record, const char *name)
+{
+    const struct record_header *header = record_header(record);
+    bool damaged = false;
+    size_t offset = header->first_entry;
+    while (offset + sizeof(struct record_head) <= record->size) {
+        struct record_head *head = (void *)(record->bytes + offset);
+        if (!head->size || head->size % RECORD_ALIGNMENT || head->size > record->size - offset)
+            break;
+        if (head->type != RECORD_INCOMPLETE && head->type < RECORD_TYPES) {
+            if (entry_is_sound(head))
+                index_entry(record, offset);
+            else
+                damaged = true;
+        }
+        offset += head->size;
+    }
+    if (record->size < header->used)
+        record->damage = g_strdup_printf("%s is cut short: it has %zu of %" G_GUINT64_FORMAT
+                                         " bytes, so its later events are lost",
+                                         name, record->size, header->used);
+    else if (damaged || offset < header->used)
+        record->damage = g_strdup_printf("%s is damaged, so some of its events are lost", name);
+}
+
+static bool check_header(struct record *record, const char *name, GError **error)
+{
+    struct record_header *header = (void *)record->bytes;
+    if (!record->size)
+        return FAIL(error, "%s is cut short: it is empty", name);
+    if (memcmp(header->magic, RECORD_MAGIC, MIN(record->size, RECORD_MAGIC_SIZE)) != 0)
+        return FAIL(error, "%s is not an exitsan record", name);
+    if (record->size >= offsetof(struct record_header, first_entry) &&
+        !check_version(header->version, name, error))
+        return false;
+    if (record->size < sizeof *header)
+        return FAIL(error, "%s is cut short: it ends inside its header", name);
+    if (header->first_entry < sizeof *header || header->first_entry % RECORD_ALIGNMENT)
+        return FAIL(error, "%s is damaged: its header points to no entry", name);
+    return slot_validate(&header->slot, name, error);
+}
+
+struct record *record_parse(GBytes *bytes, const char *name, GError **error)
+{
+    struct record *record = g_new0(struct record, 1);
+    record->bytes = g_bytes_unref_to_data(bytes, &record->size);
+    record->modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_free);
+    if (!check_header(record, name, error)) {
+        record_free(record);
+        return NULL;
+    }
+    record->types = g_malloc0(record->size / RECORD_ALIGNMENT + 1);
+    index_entries(record, name);
+    return record;
+}
+
+/* The rest of the file is a hole that the writer has not reached. */
+static size_t size_worth_reading(int file, size_t file_size)
+{
+    struct record_header header;
+    if (pread(file, &header, sizeof header, 0) != sizeof header)
+        return MIN(file_size, sizeof header);
+    return MIN(file_size, MIN(header.used, RECORD_MAX_SIZE) + UNCOUNTED_BYTES);
+}
+
+static GBytes *read_used_part(int file, const char *path, GError **error)
+{
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) {
+        (void)FAIL(error, "%s is not a regular file", path);
+        return NULL;
+    }
+    size_t size = size_worth_reading(file, (size_t)status.st_size);
+    char *bytes = g_malloc(size);
+    ssize_t got = pread(file, bytes, size, 0);
+    if (got < 0) {
+        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
+        g_free(bytes);
+        return NULL;
+    }
+    return g_bytes_new_take(bytes, (size_t)got);
+}
+
+struct record *record_open(const char *path, GError **error)
+{
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0) {
+        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
+        return NULL;
+    }
+    GBytes *bytes = read_used_part(file, path, error);
+    close(file);
+    return bytes ? record_parse(bytes, path, error) : NULL;
+}
+
+void record_free(struct record *record)
+{
+    if (!record)
+        return;
+    for (int type = 0; type < RECORD_TYPES; type++)
+        g_clear_pointer(&record->entries[type], g_ptr_array_unref);
+    g_hash_table_unref(record->modules);
+    g_free(record->types);
+    g_free(record->bytes);
+    g_free(record->damage);
+    g_free(record);
+}
+
+const struct record_header *record_header(const struct record *record)
+{
+    return (const void *)record->bytes;
+}
+
+const char *record_damage(const struct record *record)
+{
+    return record->damage;
+}
+
+const void *record_get(const struct record *record, record_ref ref, enum record_type type)
+{
+    if (!record || ref >= record->size || ref % RECORD_ALIGNMENT ||
+        record->types[ref / RECORD_ALIGNMENT] != type)
+        return NULL;
+    return record->bytes + ref;
+}
+
+const GPtrArray *record_all(const struct record *record, enum record_type type)
+{
+    return record ? record->entries[type] : NULL;
+}
+
+record_ref record_ref_of(const struct record *record, const void *entry)
+{
+    return record && entry ? (record_ref)((const char *)entry - record->bytes) : 0;
+}
+
+const char *record_string(const struct record *record, record_ref ref)
+{
+    const struct record_string *string = record_get(record, ref, RECORD_STRING);
+    return string ? string->text : NULL;
+}
+
+const struct module *record_module(const struct record *record, record_ref ref)
+{
+    return record ? g_hash_table_lookup(record->modules, GSIZE_TO_POINTER(ref)) : NULL;
+}
+
+struct address record_address(const struct record *record, record_place place)
+{
+    return (struct address){record_module(record, place_module(place)), place_offset(place)};
+}
+
+const struct record_entry_detail *record_entry_detail(const struct record_entry *entry)
+{
+    return entry->head.size >= sizeof *entry + sizeof *entry->detail ? entry->detail : NULL;
+}

@@ -1,0 +1,63 @@
+/* A snapshot: where every thread of one process stands. It comes from the process's own record,
+ * from the supervisor or from a core file, and the checks cannot tell which. */
+#ifndef EXITSAN_SNAPSHOT_H
+#define EXITSAN_SNAPSHOT_H
+
+#include "analyzer/symbols/module.h"
+#include "preload/include/record_format.h"
+
+#include <glib.h>
+
+struct standing {
+    int tid;
+    char *name;         /* may be null */
+    GArray *trace;      /* struct address, innermost first; each inside its call instruction */
+    enum stance stance; /* a thread that is running shows where it happened to be */
+    uint64_t futex;     /* the address that it waits on, or 0 */
+    int joins;          /* the tid that it is joining, or 0 */
+    int lock_holder;    /* the tid that holds the mutex or rwlock that it waits for, or 0 */
+    int child;          /* the pid that it waits for; -1 is any child; or 0 */
+    char *descriptor;   /* what it reads or writes, as "pipe:[1234]"; may be null */
+    bool in_signal_handler;
+};
+
+enum snapshot_reason {
+    SNAPSHOT_EXIT,    /* the last exit handler had run */
+    SNAPSHOT_CRASH,   /* a fatal signal */
+    SNAPSHOT_STALL,   /* a teardown had made no progress for a second, and nothing later is known */
+    SNAPSHOT_HANG,    /* the supervisor ended the process for it */
+    SNAPSHOT_TIMEOUT, /* --timeout ran out */
+    SNAPSHOT_ASKED,   /* attach, or a core file of a process that had not crashed */
+    SNAPSHOT_STOPPING, /* the supervisor was itself told to stop */
+};
+
+struct eventfd_state {
+    int number;
+    bool polled; /* it is in one of the process's epoll sets */
+};
+
+struct snapshot {
+    enum snapshot_reason reason;
+    double seconds;     /* without progress; for SNAPSHOT_TIMEOUT, the limit */
+    GPtrArray *modules; /* struct module, for the traces to point into */
+    GPtrArray *threads; /* struct standing */
+    GArray *eventfds;   /* struct eventfd_state; null where descriptors could not be read */
+    GPtrArray *gaps;    /* char *: sentences that say what could not be read, and why */
+
+    /* For SNAPSHOT_CRASH. */
+    int crashed_tid;
+    int signal, code;
+    uint64_t fault_address;
+    bool stack_overflow;
+    GArray *registers; /* struct address: those of the crashed thread that point into a module */
+    char *message;     /* the failed assertion, or libc's last words */
+    char *exception_type, *exception_text; /* the type is mangled */
+};
+
+struct snapshot *snapshot_new(enum snapshot_reason reason);
+void snapshot_free(struct snapshot *snapshot);
+
+struct standing *snapshot_add_thread(struct snapshot *snapshot, int tid);
+const struct standing *snapshot_find_thread(const struct snapshot *snapshot, int tid);
+
+#endif

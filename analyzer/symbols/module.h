@@ -1,0 +1,24 @@
+/* A binary as some process had it loaded, and an address inside one. */
+#ifndef EXITSAN_MODULE_H
+#define EXITSAN_MODULE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct module {
+    char *path;                     /* on the machine where it ran; not to be trusted */
+    char *build_id;                 /* lower-case hexadecimal (a Mach-O file's UUID), or null */
+    uint64_t file_size, file_mtime; /* nanoseconds; both 0 if not known */
+    uint64_t bias, start, end;
+    bool is_program;
+    bool is_exitsan;
+};
+
+struct address {
+    const struct module *module; /* null: `offset` is a raw address */
+    uint64_t offset;             /* as in the file's own symbols */
+};
+
+void module_free(struct module *module);
+
+#endif

@@ -1,0 +1,71 @@
+/* Gives names to addresses.
+ *
+ * One `struct symbols` serves a whole invocation: each binary is found, checked against its build
+ * id and read at most once, and its DWARF is opened only when a caller needs it. A binary that
+ * does not match is never used. What is returned by const pointer lives as long as the whole. */
+#ifndef EXITSAN_SYMBOLS_H
+#define EXITSAN_SYMBOLS_H
+
+#include "analyzer/symbols/module.h"
+#include "reports/finding.h"
+
+struct symbols_settings {
+    const GPtrArray *debug_dirs; /* char *; may be null */
+    bool debuginfod;
+    const char *source_dir; /* null: the enclosing git tree */
+};
+
+struct symbols;
+struct symbols *symbols_new(const struct symbols_settings *settings);
+void symbols_free(struct symbols *symbols);
+
+enum binary_state {
+    BINARY_MISSING,
+    BINARY_MISMATCH, /* rebuilt since the run */
+    BINARY_STRIPPED, /* exported symbols alone */
+    BINARY_NO_DWARF,
+    BINARY_COMPLETE,
+};
+enum binary_state symbols_binary_state(struct symbols *symbols, const struct module *module);
+
+/* Appends the frames at a code address to `frames`, inlined ones first: at least one, whatever is
+ * known. Names are the same for gcc and clang at any optimisation: no parameters, return type, ABI
+ * tag or clone suffix, and one spelling for a lambda. */
+void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArray *frames);
+
+/* An entry of the symbol table. Looking one up opens no DWARF. */
+struct symbol {
+    const char *mangled;
+    const char *name; /* as symbols_describe_code would give it */
+    uint64_t offset, size;
+};
+/* The function or variable that holds `address`; null if there is none. */
+const struct symbol *symbols_find(struct symbols *symbols, struct address address);
+
+enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
+
+/* What DWARF says of a static variable, and of the way from it down to one of its bytes. */
+struct variable {
+    const char *type; /* "std::mutex", "flaky::Registry"; null for an unnamed one */
+    const char *file; /* as in a frame */
+    unsigned line;
+    bool is_array;
+    const char *member; /* "pool_.mutex_"; null where the variable is itself the lock */
+    /* A union or a byte array lies between the variable and the lock at that byte, so the lock may
+     * have been kept alive on purpose. The C library's own lock types do not count. */
+    bool behind_storage;
+};
+/* Null without DWARF for the variable that holds `lock`. */
+const struct variable *symbols_describe_variable(struct symbols *symbols, struct address lock);
+
+/* Whether the function that starts at `function` does nothing but return. */
+enum answer symbols_only_returns(struct symbols *symbols, struct address function);
+
+/* Whether a failure of the call at `call_site` leads to std::__throw_system_error, which tells a
+ * std::mutex from a pthread_mutex_t where there is no DWARF. */
+enum answer symbols_throws_system_error(struct symbols *symbols, struct address call_site);
+
+/* "St13runtime_error" gives "std::runtime_error". The caller frees it. */
+char *symbols_demangle_type(const char *mangled);
+
+#endif

@@ -1,0 +1,121 @@
+#include "reports/finding.h"
+
+const char *const kind_names[KIND_COUNT] = {
+    [KIND_LOCK_AFTER_DESTROY] = "lock-after-destroy",
+    [KIND_DESTROY_WHILE_IN_USE] = "destroy-while-in-use",
+    [KIND_UNJOINED_THREAD] = "unjoined-thread",
+    [KIND_SHUTDOWN_HANG] = "shutdown-hang",
+    [KIND_STUCK] = "stuck",
+    [KIND_DANGLING_POOL_ENTRY] = "dangling-pool-entry",
+    [KIND_USE_AFTER_DESTROY] = "use-after-destroy",
+    [KIND_USE_AFTER_UNLOAD] = "use-after-unload",
+    [KIND_EXIT_RACE] = "exit-race",
+    [KIND_GUARD_PAGE_ACCESS] = "guard-page-access",
+    [KIND_CRASH] = "crash",
+};
+const char *const severity_names[SEVERITY_COUNT] = {"note", "warning", "error"};
+const char *const role_names[ROLE_COUNT] = {"create", "destroy", "use", "context"};
+
+struct frame *frame_new(void)
+{
+    return g_new0(struct frame, 1);
+}
+
+void frame_free(struct frame *frame)
+{
+    g_free(frame->function);
+    g_free(frame->file);
+    g_free(frame->module);
+    g_free(frame->source);
+    g_free(frame);
+}
+
+static void stack_free(struct stack *stack)
+{
+    g_free(stack->title);
+    g_ptr_array_unref(stack->frames);
+    g_free(stack);
+}
+
+static void order_row_free(struct order_row *row)
+{
+    g_free(row->order);
+    g_free(row->name);
+    g_free(row->function);
+    g_free(row->file);
+    g_free(row->caller);
+    g_free(row);
+}
+
+static void event_free(struct event *event)
+{
+    g_free(event->lane);
+    g_free(event->label);
+    g_free(event);
+}
+
+struct finding *finding_new(enum finding_kind kind, enum severity severity)
+{
+    struct finding *finding = g_new(struct finding, 1);
+    *finding = (struct finding){
+        .kind = kind,
+        .severity = severity,
+        .stacks = g_ptr_array_new_with_free_func((GDestroyNotify)stack_free),
+        .order = g_ptr_array_new_with_free_func((GDestroyNotify)order_row_free),
+        .timeline = g_ptr_array_new_with_free_func((GDestroyNotify)event_free),
+        .rank = -1,
+        .pids = g_array_new(false, false, sizeof(int)),
+        .tests = g_ptr_array_new_with_free_func(g_free),
+    };
+    return finding;
+}
+
+void finding_free(struct finding *finding)
+{
+    char *texts[] = {finding->fingerprint, finding->summary,      finding->detail,
+                     finding->hint,        finding->confirm,      finding->provocation,
+                     finding->order_title, finding->program,      finding->test,
+                     finding->first_run,   finding->suppressed_by};
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+        g_free(texts[i]);
+    g_ptr_array_unref(finding->stacks);
+    g_ptr_array_unref(finding->order);
+    g_ptr_array_unref(finding->timeline);
+    g_array_unref(finding->pids);
+    g_ptr_array_unref(finding->tests);
+    g_free(finding);
+}
+
+struct stack *finding_add_stack(struct finding *finding, enum role role, const char *title,
+                                GPtrArray *frames)
+{
+    struct stack *stack = g_new(struct stack, 1);
+    *stack = (struct stack){.role = role, .title = g_strdup(title), .frames = frames};
+    g_ptr_array_add(finding->stacks, stack);
+    return stack;
+}
+
+struct order_row *finding_add_order_row(struct finding *finding)
+{
+    struct order_row *row = g_new0(struct order_row, 1);
+    g_ptr_array_add(finding->order, row);
+    return row;
+}
+
+struct event *finding_add_event(struct finding *finding, enum event_kind kind, const char *lane,
+                                const char *label)
+{
+    struct event *event = g_new(struct event, 1);
+    *event = (struct event){.kind = kind, .lane = g_strdup(lane), .label = g_strdup(label)};
+    g_ptr_array_add(finding->timeline, event);
+    return event;
+}
+
+const struct frame *frames_subject(const GPtrArray *frames)
+{
+    const struct frame *best = NULL;
+    FOR_EACH (const struct frame, frame, frames)
+        if (!best || frame->origin < best->origin)
+            best = frame;
+    return best;
+}

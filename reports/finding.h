@@ -1,0 +1,148 @@
+/* A finding: one broken lifetime, told in stacks. It is all that triage and the reports see of a
+ * process, so it owns everything that it shows, source lines included.
+ *
+ * Every string may come from the watched program and may hold any byte but NUL. A null string, a
+ * line of 0 and a rank of -1 are "not known". */
+#ifndef EXITSAN_FINDING_H
+#define EXITSAN_FINDING_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Walks a GPtrArray, which may be null. */
+#define FOR_EACH(type, item, array)                                                              \
+    for (type **item##_at = (array) ? (type **)(array)->pdata : NULL, *item = NULL;              \
+         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \
+         item##_at++)
+
+enum finding_kind {
+    KIND_LOCK_AFTER_DESTROY,
+    KIND_DESTROY_WHILE_IN_USE,
+    KIND_UNJOINED_THREAD,
+    KIND_SHUTDOWN_HANG,
+    KIND_STUCK,
+    KIND_DANGLING_POOL_ENTRY,
+    KIND_USE_AFTER_DESTROY,
+    KIND_USE_AFTER_UNLOAD,
+    KIND_EXIT_RACE,
+    KIND_GUARD_PAGE_ACCESS,
+    KIND_CRASH,
+    KIND_COUNT,
+};
+
+enum severity { SEVERITY_NOTE, SEVERITY_WARNING, SEVERITY_ERROR, SEVERITY_COUNT };
+
+enum role { ROLE_CREATE, ROLE_DESTROY, ROLE_USE, ROLE_CONTEXT, ROLE_COUNT };
+
+enum origin {
+    ORIGIN_PROGRAM,
+    ORIGIN_LIBRARY, /* installed third-party code */
+    ORIGIN_RUNTIME, /* libc, the C++ library and compiler glue: folded in text */
+    ORIGIN_COUNT,
+};
+
+/* What the bug did to its process. */
+enum harm { HARM_NONE, HARM_CRASH, HARM_HANG, HARM_COUNT };
+
+enum baseline_state { BASELINE_NONE, BASELINE_NEW, BASELINE_KNOWN };
+
+struct frame {
+    char *function; /* in full, without parameters */
+    char *file;     /* relative to the source root, if it lies under it */
+    unsigned line;
+    bool inlined;
+    char *module; /* the file's name alone */
+    uint64_t offset;
+    bool has_offset;
+    enum origin origin;
+    char *source; /* the text of that line */
+};
+
+struct stack {
+    enum role role;
+    char *title;       /* "Locked by the main thread, during exit" */
+    GPtrArray *frames; /* struct frame, innermost first; may be empty */
+    bool minor;        /* the text shows it only with -v */
+};
+
+/* A row of the table "built 1st, destroyed 2nd  reporter  Reporter::instance  file:line". */
+struct order_row {
+    char *order;
+    char *name;
+    char *function;
+    char *file;
+    unsigned line;
+    char *caller; /* "from Reporter::flush" is shown where this is set */
+};
+
+enum event_kind {
+    EVENT_THREAD,   /* a thread's life */
+    EVENT_TEARDOWN, /* exit, or a finalize call */
+    EVENT_HANDLER,
+    EVENT_LIFE, /* the dead thing, from its creation to its end; in a lane of its own */
+    EVENT_USE,  /* the late use, the crash, or the wait that never ends */
+    EVENT_KIND_COUNT,
+};
+
+/* A bar on the timeline of the shutdown. Times are nanoseconds since the process started; they
+ * lie orders of magnitude apart, so their order matters more than their scale. */
+struct event {
+    enum event_kind kind;
+    char *lane; /* "main thread", "thread 2", or the dead thing's name */
+    char *label;
+    uint64_t begin, end;
+    bool open;    /* it never ended */
+    bool culprit; /* it takes part in the bug */
+};
+
+struct finding {
+    enum finding_kind kind;
+    enum severity severity;
+    enum harm harm;
+    char *fingerprint; /* 16 hexadecimal digits */
+    char *summary;     /* one sentence, with no full stop */
+    char *detail;      /* further sentences: what follows from it, what is a guess */
+    char *hint;        /* the fix, as a sentence */
+    char *confirm;     /* a shell command that would confirm a prediction */
+    char *provocation; /* how --provoke bent time */
+    uint64_t count;    /* how many entries or threads it stands for, where that is above 1 */
+    GPtrArray *stacks; /* struct stack, in the order in which they tell the story */
+    char *order_title;
+    GPtrArray *order;    /* struct order_row; shown after the first stack */
+    GPtrArray *timeline; /* struct event */
+
+    /* Where it was seen. The checks leave these alone, but for `test`. */
+    char *program; /* of the first process that showed it */
+    char *test;    /* likewise; the checks set it only where the record names one */
+    int rank;
+    GArray *pids;     /* int; capped */
+    GPtrArray *tests; /* char *; every test that showed it */
+    unsigned runs;
+    char *first_run;
+    enum baseline_state baseline;
+    char *suppressed_by; /* the `kind:pattern` line */
+};
+
+/* The names that the JSON uses, indexed by the enums above. */
+extern const char *const kind_names[KIND_COUNT];
+extern const char *const severity_names[SEVERITY_COUNT];
+extern const char *const role_names[ROLE_COUNT];
+
+struct frame *frame_new(void);
+void frame_free(struct frame *frame);
+
+struct finding *finding_new(enum finding_kind kind, enum severity severity);
+void finding_free(struct finding *finding);
+
+/* Takes `frames`, which frees its elements. */
+struct stack *finding_add_stack(struct finding *finding, enum role role, const char *title,
+                                GPtrArray *frames);
+struct order_row *finding_add_order_row(struct finding *finding);
+struct event *finding_add_event(struct finding *finding, enum event_kind kind, const char *lane,
+                                const char *label);
+
+/* The innermost frame of the best origin that `frames` has; null if it is empty. */
+const struct frame *frames_subject(const GPtrArray *frames);
+
+#endif
