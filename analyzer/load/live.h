@@ -1,0 +1,27 @@
+/* Takes a snapshot of a live process, and leaves the process as it was: running or stopped, with
+ * its pending signals, and with any wait status that its parent has yet to collect. */
+#ifndef EXITSAN_LIVE_H
+#define EXITSAN_LIVE_H
+
+#include "analyzer/load/snapshot.h"
+#include "analyzer/symbols/symbols.h"
+
+enum snapshot_method {
+    /* Stops each thread for a moment with ptrace, where that is allowed. As under a debugger, the
+     * few calls that the kernel does not restart (epoll_wait, semop) then fail with EINTR, and the
+     * caller may get a SIGCHLD with nothing to collect. */
+    METHOD_ANY,
+    /* Reads /proc alone, which the process cannot notice. A thread that never blocks has no
+     * trace, and `gaps` says so. */
+    METHOD_WITHOUT_STOPPING,
+};
+
+/* Null if the process is gone or may not be looked at. The caller sets `seconds`. */
+struct snapshot *snapshot_take(int pid, enum snapshot_reason reason, enum snapshot_method method,
+                               struct symbols *symbols, GError **error);
+
+/* The record that the process has mapped, as it names the file; null if it has none. The caller
+ * frees it. */
+char *live_record_path(int pid);
+
+#endif
