@@ -1,0 +1,88 @@
+#include "reports/report.h"
+
+const char *const ending_names[ENDING_COUNT] = {"exit", "signal", "hang", "exec", "unknown"};
+const char *const outcome_names[OUTCOME_COUNT] = {"clean", "failed", "latent", "crashed", "hung"};
+
+static void test_row_free(struct test_row *row)
+{
+    g_free(row->name);
+    g_free(row);
+}
+
+struct report *report_new(void)
+{
+    struct report *report = g_new(struct report, 1);
+    *report = (struct report){
+        .fail_on = SEVERITY_ERROR,
+        .findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
+        .suppressed = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
+        .gone = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free),
+        .tests = g_ptr_array_new_with_free_func((GDestroyNotify)test_row_free),
+        .blind_spots = g_ptr_array_new_with_free_func(g_free),
+        .not_observed = g_ptr_array_new_with_free_func(g_free),
+        .unused_suppressions = g_ptr_array_new_with_free_func(g_free),
+    };
+    return report;
+}
+
+void report_free(struct report *report)
+{
+    if (!report)
+        return;
+    GPtrArray *lists[] = {report->findings,
+                          report->suppressed,
+                          report->gone,
+                          report->tests,
+                          report->blind_spots,
+                          report->not_observed,
+                          report->unused_suppressions};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        g_ptr_array_unref(lists[i]);
+    spool_free(report->processes);
+    spool_free(report->run_log);
+    g_free(report->records);
+    g_free(report);
+}
+
+struct test_row *report_add_test(struct report *report, const char *name)
+{
+    struct test_row *row = g_new0(struct test_row, 1);
+    row->name = g_strdup(name);
+    g_ptr_array_add(report->tests, row);
+    return row;
+}
+
+unsigned test_row_total(const struct test_row *row)
+{
+    unsigned total = 0;
+    for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+        total += row->runs[outcome];
+    return total;
+}
+
+unsigned report_count(const struct report *report, enum severity severity)
+{
+    unsigned count = 0;
+    FOR_EACH (const struct finding, finding, report->findings)
+        count += finding->severity == severity;
+    return count;
+}
+
+bool report_has_problems(const struct report *report)
+{
+    return report_count(report, SEVERITY_NOTE) < report->findings->len;
+}
+
+bool report_finding_fails(const struct report *report, const struct finding *finding)
+{
+    return finding->severity >= report->fail_on && finding->baseline != BASELINE_KNOWN &&
+           !finding->suppressed_by;
+}
+
+bool report_fails(const struct report *report)
+{
+    FOR_EACH (const struct finding, finding, report->findings)
+        if (report_finding_fails(report, finding))
+            return true;
+    return false;
+}

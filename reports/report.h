@@ -1,0 +1,84 @@
+/* A report: the findings of any number of runs, one for each cause, and what was watched to get
+ * them. Triage makes it, and every format is written from it alone. Strings are as in finding.h. */
+#ifndef EXITSAN_REPORT_H
+#define EXITSAN_REPORT_H
+
+#include "reports/finding.h"
+#include "reports/spool.h"
+
+enum ending { ENDING_EXIT, ENDING_SIGNAL, ENDING_HANG, ENDING_EXEC, ENDING_UNKNOWN, ENDING_COUNT };
+
+/* One process image. It owns nothing. */
+struct process_entry {
+    int pid;
+    const char *host;
+    const char *const *command; /* ends with a null */
+    const char *test;
+    int rank; /* -1: none */
+    enum ending end;
+    int status; /* the exit status, or the signal's number; -1: not known */
+    /* Its end is its test's result: it is the command itself, or what a harness started. */
+    bool leads_test;
+};
+
+/* How one run of one test went, from best to worst. */
+enum outcome {
+    OUTCOME_CLEAN,
+    OUTCOME_FAILED, /* for no reason that a finding gives */
+    OUTCOME_LATENT, /* an error or a warning that did no visible harm */
+    OUTCOME_CRASHED,
+    OUTCOME_HUNG,
+    OUTCOME_COUNT,
+};
+
+struct test_row {
+    char *name;
+    unsigned runs[OUTCOME_COUNT];
+};
+
+/* The `fail_on` of --fail-on=never. */
+#define FAIL_NEVER SEVERITY_COUNT
+
+struct report {
+    unsigned runs;
+    unsigned failed_runs; /* whose command failed, whatever was found */
+    unsigned provoked_runs;
+    unsigned duplicate_runs; /* given twice, and counted once */
+    bool interrupted;
+    bool has_baseline;
+    enum severity fail_on;
+    char *records; /* the folder where they were kept; the command sets it */
+
+    uint64_t process_count;
+    struct spool *processes; /* both null unless the JSON is wanted */
+    struct spool *run_log;
+
+    GPtrArray *findings;            /* struct finding, the most pressing first */
+    GPtrArray *suppressed;          /* struct finding */
+    GPtrArray *gone;                /* struct finding: in the baseline, and not seen now */
+    GPtrArray *tests;               /* struct test_row, the worst first */
+    GPtrArray *blind_spots;         /* char *: sentences with no full stop */
+    GPtrArray *not_observed;        /* char *: commands that ran without the preload */
+    GPtrArray *unused_suppressions; /* char *: "FILE:LINE: kind:pattern" */
+};
+
+extern const char *const ending_names[ENDING_COUNT];
+extern const char *const outcome_names[OUTCOME_COUNT];
+
+struct report *report_new(void);
+void report_free(struct report *report);
+
+struct test_row *report_add_test(struct report *report, const char *name);
+unsigned test_row_total(const struct test_row *row);
+
+/* How many findings are of just that severity. */
+unsigned report_count(const struct report *report, enum severity severity);
+
+/* Whether there is an error or a warning, which is when records are worth keeping. */
+bool report_has_problems(const struct report *report);
+
+/* Whether a finding, or any at all, fails the run under --fail-on and --baseline. */
+bool report_finding_fails(const struct report *report, const struct finding *finding);
+bool report_fails(const struct report *report);
+
+#endif
