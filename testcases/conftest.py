@@ -1,0 +1,66 @@
+"""The fixtures of all tests. docs/testing.md shows how they are used."""
+
+from __future__ import annotations
+
+import functools
+import resource
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from support.compiler import CLANG, GCC, Compiler, analyzer_driver
+from support.process import Argument, Process
+from support.project import BUILD, SANITIZED_BUILD
+from support.tool import Exitsan
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_core_files() -> None:
+    """Only the soft limit, so a test that wants a core file can raise it again."""
+    resource.setrlimit(resource.RLIMIT_CORE, (0, resource.getrlimit(resource.RLIMIT_CORE)[1]))
+
+
+@pytest.fixture
+def exitsan(tmp_path: Path) -> Exitsan:
+    return Exitsan(BUILD, tmp_path)
+
+
+@pytest.fixture
+def sanitized(tmp_path: Path) -> Exitsan:
+    """exitsan built with ASan and UBSan. Any report of theirs fails the test."""
+    return Exitsan(SANITIZED_BUILD, tmp_path)
+
+
+@pytest.fixture
+def cc() -> Compiler:
+    return GCC
+
+
+@pytest.fixture(params=[GCC, CLANG], ids=str)
+def each_cc(request: pytest.FixtureRequest) -> Compiler:
+    """Runs the test twice: with gcc -O0 and with clang -O2."""
+    compiler: Compiler = request.param
+    return compiler
+
+
+@pytest.fixture
+def driver() -> Callable[..., Path]:
+    """Builds a C file or text against the analyzer, under ASan and UBSan."""
+    return functools.partial(analyzer_driver, SANITIZED_BUILD)
+
+
+@pytest.fixture
+def spawn(tmp_path: Path) -> Iterator[Callable[..., Process]]:
+    """Starts a command in the background. Its process group ends with the test."""
+    started: list[Process] = []
+
+    def start(*command: Argument, **how: Any) -> Process:
+        how.setdefault("cwd", tmp_path)
+        started.append(Process(command, **how))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
