@@ -28,9 +28,15 @@ enum binary_state {
 };
 enum binary_state symbols_binary_state(struct symbols *symbols, const struct module *module);
 
+/* Offers another place for a module's file, such as /proc/PID/exe. True if the build is found. */
+bool symbols_try_file(struct symbols *symbols, const struct module *module, const char *path);
+
+/* Why --debuginfod had no effect when a server was needed, as half a sentence; or null. */
+const char *symbols_debuginfod_obstacle(const struct symbols *symbols);
+
 /* Appends the frames at a code address to `frames`, inlined ones first: at least one, whatever is
  * known. Names are the same for gcc and clang at any optimisation: no parameters, return type, ABI
- * tag or clone suffix, and one spelling for a lambda. */
+ * tag or clone suffix, and one spelling for a lambda (see names.h). */
 void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArray *frames);
 
 /* An entry of the symbol table. Looking one up opens no DWARF. */
@@ -41,6 +47,8 @@ struct symbol {
 };
 /* The function or variable that holds `address`; null if there is none. */
 const struct symbol *symbols_find(struct symbols *symbols, struct address address);
+const struct symbol *symbols_find_named(struct symbols *symbols, const struct module *module,
+                                        const char *mangled);
 
 enum answer { ANSWER_UNKNOWN, ANSWER_NO, ANSWER_YES };
 
@@ -62,10 +70,24 @@ const struct variable *symbols_describe_variable(struct symbols *symbols, struct
 enum answer symbols_only_returns(struct symbols *symbols, struct address function);
 
 /* Whether a failure of the call at `call_site` leads to std::__throw_system_error, which tells a
- * std::mutex from a pthread_mutex_t where there is no DWARF. */
+ * std::mutex from a pthread_mutex_t where there is no DWARF. `call_site` is the call's last byte.
+ * The answer is not known where the result is only passed up, as unoptimised code does in
+ * __gthread_mutex_lock: ask again for the next frame. */
 enum answer symbols_throws_system_error(struct symbols *symbols, struct address call_site);
 
 /* "St13runtime_error" gives "std::runtime_error". The caller frees it. */
 char *symbols_demangle_type(const char *mangled);
+
+/* For unwinding. */
+
+/* libdw's rules for the frame at `code`, or null. The caller frees them with free(). */
+struct Dwarf_Frame_s *symbols_unwind_rules(struct symbols *symbols, struct address code);
+
+/* How far above the stack pointer the prologue of the function at `code` puts the frame pointer. */
+bool symbols_frame_size(struct symbols *symbols, struct address code, uint64_t *size);
+
+/* Whether a call ends just before `code`. `callee` is the offset that it calls in the same module,
+ * or 0 for an indirect call or an import. */
+enum answer symbols_follows_call(struct symbols *symbols, struct address code, uint64_t *callee);
 
 #endif

@@ -1,0 +1,209 @@
+#include "analyzer/symbols/code.h"
+
+#include "analyzer/symbols/elf_binary.h"
+#include "analyzer/symbols/instruction.h"
+
+#include <string.h>
+
+enum { MAX_STEPS = 64, MAX_CHECK_STEPS = 12, MAX_CALL_SIZE = 8 };
+
+/* The bytes from `offset` to the end of the executable segment that holds it, or null. */
+static const uint8_t *bytes_at(Elf *elf, uint64_t offset, size_t *size)
+{
+    size_t file_size;
+    const char *file = elf_rawfile(elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
+        uint64_t inside = offset - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || inside >= segment.p_filesz ||
+            segment.p_offset > file_size || segment.p_filesz > file_size - segment.p_offset)
+            continue;
+        *size = segment.p_filesz - inside;
+        return (const uint8_t *)file + segment.p_offset + inside;
+    }
+    return NULL;
+}
+
+static decoder *decoder_of(struct binary *binary)
+{
+    GElf_Ehdr header;
+    if (!gelf_getehdr(elf_binary_code(binary), &header))
+        return NULL;
+    if (header.e_machine == EM_X86_64)
+        return decode_x86_64;
+    return header.e_machine == EM_AARCH64 ? decode_aarch64 : NULL;
+}
+
+static struct instruction instruction_at(struct binary *binary, uint64_t offset)
+{
+    decoder *decode = decoder_of(binary);
+    size_t size;
+    const uint8_t *code = decode ? bytes_at(elf_binary_code(binary), offset, &size) : NULL;
+    return code ? decode(code, size, offset) : (struct instruction){0};
+}
+
+static const char *dynamic_symbol_name(Elf *elf, size_t table_index, int number)
+{
+    Elf_Scn *table = elf_getscn(elf, table_index);
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    if (!number || !gelf_getshdr(table, &header) ||
+        !gelf_getsym(elf_getdata(table, NULL), number, &symbol))
+        return NULL;
+    return elf_strptr(elf, header.sh_link, symbol.st_name);
+}
+
+static const char *import_in_slot(struct binary *binary, uint64_t slot)
+{
+    Elf *elf = elf_binary_code(binary);
+    for (Elf_Scn *section = NULL; slot && (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA)
+            continue;
+        Elf_Data *relocations = elf_getdata(section, NULL);
+        GElf_Rela relocation;
+        for (int i = 0; gelf_getrela(relocations, i, &relocation); i++)
+            if (relocation.r_offset == slot)
+                return dynamic_symbol_name(elf, header.sh_link, (int)GELF_R_SYM(relocation.r_info));
+    }
+    return NULL;
+}
+
+/* A stub may start with a landing pad for indirect calls (endbr64, bti). */
+static uint64_t slot_of_stub(struct binary *binary, uint64_t offset)
+{
+    struct instruction first = instruction_at(binary, offset);
+    if (first.effect == EFFECT_LOCAL)
+        first = instruction_at(binary, offset + first.size);
+    return first.effect == EFFECT_JUMP ? first.slot : 0;
+}
+
+const char *code_import_at(struct binary *binary, uint64_t offset)
+{
+    return import_in_slot(binary, slot_of_stub(binary, offset));
+}
+
+/* A library calls its own exported functions through import slots too. 0 if it is elsewhere. */
+static uint64_t target_of(struct binary *binary, struct instruction transfer)
+{
+    const char *import = import_in_slot(binary, transfer.slot);
+    const struct symbol *own = import ? binary_find_named(binary, import) : NULL;
+    return own ? own->offset : transfer.target;
+}
+
+/* Without optimisation, an empty destructor still calls those of its empty members. */
+static enum answer runs_to_return(struct binary *binary, uint64_t at, int *steps)
+{
+    while (--*steps > 0) {
+        struct instruction next = instruction_at(binary, at);
+        at += next.size;
+        if (next.effect == EFFECT_RETURN)
+            return ANSWER_YES;
+        if (next.effect == EFFECT_LOCAL)
+            continue;
+        uint64_t target = target_of(binary, next);
+        if (next.effect == EFFECT_JUMP && target)
+            at = target;
+        else if (next.effect != EFFECT_CALL || !target ||
+                 runs_to_return(binary, target, steps) != ANSWER_YES)
+            return ANSWER_NO;
+    }
+    return ANSWER_NO;
+}
+
+enum answer code_only_returns(struct binary *binary, uint64_t function)
+{
+    size_t size;
+    if (!decoder_of(binary) || !bytes_at(elf_binary_code(binary), function, &size))
+        return ANSWER_UNKNOWN;
+    /* Without PIE, the address of a library's function is that of the program's stub for it. */
+    if (!binary_find_symbol(binary, function) && slot_of_stub(binary, function))
+        return ANSWER_UNKNOWN;
+    int steps = MAX_STEPS;
+    return runs_to_return(binary, function, &steps);
+}
+
+static enum answer calls_thrower(struct binary *binary, struct instruction call)
+{
+    const struct symbol *symbol = call.target ? binary_find_symbol(binary, call.target) : NULL;
+    const char *name = symbol        ? symbol->mangled
+                       : call.target ? code_import_at(binary, call.target)
+                                     : import_in_slot(binary, call.slot);
+    if (!name)
+        return call.target ? ANSWER_UNKNOWN : ANSWER_NO;
+    return strstr(name, "__throw_system_error") ? ANSWER_YES : ANSWER_NO;
+}
+
+/* Follows one way out of the test of a call's result, to the next call. */
+static enum answer arm_throws(struct binary *binary, uint64_t at)
+{
+    for (int step = 0; step < MAX_CHECK_STEPS; step++) {
+        struct instruction next = instruction_at(binary, at);
+        if (next.effect == EFFECT_CALL)
+            return calls_thrower(binary, next);
+        if (next.effect != EFFECT_LOCAL && next.effect != EFFECT_JUMP)
+            break;
+        at = next.effect == EFFECT_JUMP ? next.target : at + next.size;
+    }
+    return ANSWER_NO;
+}
+
+static enum answer either(enum answer a, enum answer b)
+{
+    if (a == ANSWER_YES || b == ANSWER_YES)
+        return ANSWER_YES;
+    return a == ANSWER_NO && b == ANSWER_NO ? ANSWER_NO : ANSWER_UNKNOWN;
+}
+
+enum answer code_throws_system_error(struct binary *binary, uint64_t call_site)
+{
+    uint64_t at = call_site + 1;
+    for (int step = 0; step < MAX_CHECK_STEPS; step++) {
+        struct instruction next = instruction_at(binary, at);
+        at = next.effect == EFFECT_JUMP ? next.target : at + next.size;
+        if (next.effect == EFFECT_BRANCH)
+            return either(arm_throws(binary, next.target), arm_throws(binary, at));
+        if (next.effect == EFFECT_UNKNOWN || next.effect == EFFECT_RETURN)
+            return ANSWER_UNKNOWN;
+        if (next.effect == EFFECT_CALL || next.effect == EFFECT_STORE)
+            break;
+    }
+    return ANSWER_NO;
+}
+
+bool code_frame_size(struct binary *binary, uint64_t offset, uint64_t *size)
+{
+    const struct symbol *function = binary ? binary_find_symbol(binary, offset) : NULL;
+    if (!function)
+        return false;
+    bool has_frame = false;
+    uint64_t at = function->offset;
+    for (int step = 0; step < MAX_STEPS && at < offset; step++) {
+        struct instruction next = instruction_at(binary, at);
+        if (next.effect != EFFECT_LOCAL && next.effect != EFFECT_STORE)
+            break;
+        if (next.sets_frame_pointer)
+            *size = next.frame_offset;
+        else if (has_frame)
+            *size += next.stack_growth;
+        has_frame |= next.sets_frame_pointer;
+        at += next.size;
+    }
+    return has_frame;
+}
+
+enum answer code_follows_call(struct binary *binary, uint64_t offset, uint64_t *callee)
+{
+    *callee = 0;
+    if (!decoder_of(binary))
+        return ANSWER_UNKNOWN;
+    /* The longest first: the end of a direct call may look like an indirect one. */
+    for (unsigned size = MAX_CALL_SIZE; size > 0; size--) {
+        struct instruction call = instruction_at(binary, offset - size);
+        if (call.effect != EFFECT_CALL || call.size != size)
+            continue;
+        *callee = call.target && !slot_of_stub(binary, call.target) ? call.target : 0;
+        return ANSWER_YES;
+    }
+    return ANSWER_NO;
+}

@@ -1,0 +1,16 @@
+/* Answers questions about a binary by reading its machine code. */
+#ifndef EXITSAN_CODE_H
+#define EXITSAN_CODE_H
+
+#include "analyzer/symbols/binary.h"
+
+/* Each is described in symbols.h. `binary` may be null. */
+enum answer code_only_returns(struct binary *binary, uint64_t function);
+enum answer code_throws_system_error(struct binary *binary, uint64_t call_site);
+bool code_frame_size(struct binary *binary, uint64_t offset, uint64_t *size);
+enum answer code_follows_call(struct binary *binary, uint64_t offset, uint64_t *callee);
+
+/* The symbol that an import stub at `offset` leads to, or null. */
+const char *code_import_at(struct binary *binary, uint64_t offset);
+
+#endif

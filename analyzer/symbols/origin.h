@@ -1,0 +1,13 @@
+/* Whose code a frame is: the program's, an installed library's, or the language runtime's. */
+#ifndef EXITSAN_ORIGIN_H
+#define EXITSAN_ORIGIN_H
+
+#include "analyzer/symbols/module.h"
+#include "reports/finding.h"
+
+enum origin origin_of_module(const struct module *module);
+
+/* `function` and `file` may be null. The path is absolute where it is known to be. */
+enum origin origin_of_code(enum origin module, const char *function, const char *file);
+
+#endif

@@ -1,0 +1,183 @@
+#include "analyzer/symbols/sources.h"
+
+#include "analyzer/symbols/files.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MAX_SOURCE_SIZE = 32 << 20, MAX_LINE_LENGTH = 400 };
+
+struct source {
+    char *shown;
+    char *local; /* where it is on this machine */
+    char *text;  /* read when a line is first wanted */
+    size_t size;
+};
+
+struct sources {
+    char *source_dir;
+    char *working_dir, *root; /* found when first needed; `root` may stay null */
+    GHashTable *files;
+};
+
+static void source_free(struct source *source)
+{
+    g_free(source->shown);
+    g_free(source->local);
+    g_free(source->text);
+    g_free(source);
+}
+
+struct sources *sources_new(const char *source_dir)
+{
+    struct sources *sources = g_new0(struct sources, 1);
+    sources->source_dir = g_strdup(source_dir);
+    sources->files =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)source_free);
+    return sources;
+}
+
+void sources_free(struct sources *sources)
+{
+    g_free(sources->source_dir);
+    g_free(sources->working_dir);
+    g_free(sources->root);
+    g_hash_table_unref(sources->files);
+    g_free(sources);
+}
+
+char *source_path_clean(const char *path)
+{
+    if (path && g_path_is_absolute(path))
+        return g_canonicalize_filename(path, "/");
+    while (path && g_str_has_prefix(path, "./"))
+        path += strlen("./");
+    return g_strdup(path);
+}
+
+static char *resolved(const char *path)
+{
+    char *real = realpath(path, NULL);
+    char *copy = real ? g_strdup(real) : g_canonicalize_filename(path, NULL);
+    free(real);
+    return copy;
+}
+
+static char *git_tree_around(const char *path)
+{
+    g_autofree char *folder = g_strdup(path);
+    for (char *end = strchr(folder, '\0'); end && end != folder; end = strrchr(folder, '/')) {
+        *end = '\0';
+        g_autofree char *marker = g_build_filename(folder, ".git", NULL);
+        if (g_file_test(marker, G_FILE_TEST_EXISTS))
+            return g_steal_pointer(&folder);
+    }
+    return NULL;
+}
+
+/* Null unless `path` lies under `root`. Nothing counts as lying under "/". */
+static char *relative_to(const char *root, const char *path)
+{
+    if (!root || !g_str_has_prefix(path, root) || path[strlen(root)] != '/')
+        return NULL;
+    return g_strdup(path + strlen(root) + 1);
+}
+
+/* A file of another machine is the one under `root` that shares the longest end of its path. */
+static bool find_by_suffix(struct source *source, const char *root, const char *path)
+{
+    for (const char *suffix = path; suffix; suffix = strchr(suffix, '/')) {
+        suffix += strspn(suffix, "/");
+        g_autofree char *candidate = g_build_filename(root, suffix, NULL);
+        if (!g_str_has_prefix(suffix, "../") && is_regular(candidate)) {
+            source->shown = g_strdup(suffix);
+            source->local = g_steal_pointer(&candidate);
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool is_installed_header(const char *path)
+{
+    return g_str_has_prefix(path, "/usr/") && strstr(path, "/include/") &&
+           !g_str_has_prefix(path, "/usr/src/");
+}
+
+static char *shown_without_source_dir(struct sources *sources, const char *real)
+{
+    g_autofree char *own_tree = git_tree_around(real);
+    char *shown = relative_to(own_tree, real);
+    return shown ? shown : relative_to(sources->working_dir, real);
+}
+
+static void locate(struct sources *sources, struct source *source, const char *path)
+{
+    bool is_absolute = g_path_is_absolute(path);
+    g_autofree char *real = is_absolute ? resolved(path) : NULL;
+    source->shown = real ? relative_to(sources->root, real) : NULL;
+    if (!source->shown && !is_installed_header(path)) {
+        const char *root = sources->root ? sources->root : sources->working_dir;
+        if ((sources->source_dir || !is_absolute) && find_by_suffix(source, root, path))
+            return;
+        if (real && !sources->source_dir)
+            source->shown = shown_without_source_dir(sources, real);
+    }
+    if (!source->shown)
+        source->shown = g_strdup(path);
+    source->local = g_steal_pointer(&real);
+}
+
+static struct source *source_of(struct sources *sources, const char *path)
+{
+    struct source *source = g_hash_table_lookup(sources->files, path);
+    if (source)
+        return source;
+    if (!sources->working_dir) {
+        sources->working_dir = resolved(".");
+        sources->root = sources->source_dir ? resolved(sources->source_dir)
+                                            : git_tree_around(sources->working_dir);
+    }
+    source = g_new0(struct source, 1);
+    g_autofree char *clean = source_path_clean(path);
+    locate(sources, source, clean);
+    g_hash_table_insert(sources->files, g_strdup(path), source);
+    return source;
+}
+
+char *sources_shown_path(struct sources *sources, const char *path)
+{
+    return path ? g_strdup(source_of(sources, path)->shown) : NULL;
+}
+
+static void read_text(struct source *source)
+{
+    struct stat status;
+    int descriptor = open_regular(source->local, &status);
+    size_t size = descriptor < 0 ? 0 : MIN(status.st_size, MAX_SOURCE_SIZE);
+    source->text = g_malloc(size + 1);
+    if (descriptor < 0)
+        return;
+    ssize_t got = read(descriptor, source->text, size);
+    source->size = MAX(got, 0);
+    close(descriptor);
+}
+
+char *sources_line(struct sources *sources, const char *path, unsigned line)
+{
+    if (!path || !line)
+        return NULL;
+    struct source *source = source_of(sources, path);
+    if (!source->text)
+        read_text(source);
+    const char *end = source->text + source->size;
+    for (const char *at = source->text; at < end; line--) {
+        const char *newline = memchr(at, '\n', end - at);
+        const char *stop = newline ? newline : end;
+        if (line == 1)
+            return g_strchomp(g_strndup(at, MIN(stop - at, MAX_LINE_LENGTH)));
+        at = stop + 1;
+    }
+    return NULL;
+}

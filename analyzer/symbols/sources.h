@@ -1,0 +1,23 @@
+/* Source files: how a report shows their paths, and the text of their lines. */
+#ifndef EXITSAN_SOURCES_H
+#define EXITSAN_SOURCES_H
+
+#include <stdbool.h>
+
+struct sources;
+/* `source_dir` may be null. */
+struct sources *sources_new(const char *source_dir);
+void sources_free(struct sources *sources);
+
+/* In all of these, `path` is as the compiler knew it, and the caller frees the result. */
+
+/* Without "." and "..". */
+char *source_path_clean(const char *path);
+
+/* Relative to --source-dir, the enclosing git tree or the working directory, if it is under one. */
+char *sources_shown_path(struct sources *sources, const char *path);
+
+/* Null if the file or the line is not there. */
+char *sources_line(struct sources *sources, const char *path, unsigned line);
+
+#endif

@@ -1,0 +1,124 @@
+#include "analyzer/symbols/symbol_index.h"
+
+#include "analyzer/symbols/names.h"
+
+#include <string.h>
+
+/* How many symbols may lie inside another one, or share its address, and still let it be found. */
+enum { MAX_OVERLAPPING = 64 };
+
+struct symbol_index {
+    GArray *raw;
+    bool sorted;
+    GHashTable *named; /* struct raw_symbol to struct symbol */
+};
+
+static void symbol_free(struct symbol *symbol)
+{
+    g_free((char *)symbol->name);
+    g_free(symbol);
+}
+
+struct symbol_index *symbol_index_new(void)
+{
+    struct symbol_index *index = g_new0(struct symbol_index, 1);
+    index->raw = g_array_new(false, false, sizeof(struct raw_symbol));
+    index->named = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)symbol_free);
+    return index;
+}
+
+void symbol_index_free(struct symbol_index *index)
+{
+    g_array_unref(index->raw);
+    g_hash_table_unref(index->named);
+    g_free(index);
+}
+
+void symbol_index_add(struct symbol_index *index, struct raw_symbol symbol)
+{
+    if (symbol.size)
+        g_array_append_val(index->raw, symbol);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const struct raw_symbol *a = left, *b = right;
+    return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static struct raw_symbol *sorted_symbols(struct symbol_index *index)
+{
+    if (!index->sorted)
+        g_array_sort(index->raw, by_offset);
+    index->sorted = true;
+    return &g_array_index(index->raw, struct raw_symbol, 0);
+}
+
+static size_t underscores(const char *mangled)
+{
+    return g_str_has_prefix(mangled, "_Z") ? 0 : strspn(mangled, "_");
+}
+
+/* "free" wins over "__libc_free" and "cfree@GLIBC_2.2.5". */
+static bool is_better(const struct raw_symbol *a, const struct raw_symbol *b)
+{
+    if (a->offset != b->offset)
+        return a->offset > b->offset;
+    if (a->open_ended != b->open_ended)
+        return b->open_ended;
+    if (underscores(a->mangled) != underscores(b->mangled))
+        return underscores(a->mangled) < underscores(b->mangled);
+    size_t a_length = strcspn(a->mangled, "@"), b_length = strcspn(b->mangled, "@");
+    return a_length != b_length ? a_length < b_length : strcmp(a->mangled, b->mangled) < 0;
+}
+
+static const struct symbol *named(struct symbol_index *index, struct raw_symbol *raw)
+{
+    struct symbol *symbol = g_hash_table_lookup(index->named, raw);
+    if (!symbol) {
+        symbol = g_new(struct symbol, 1);
+        *symbol = (struct symbol){
+            .mangled = raw->mangled,
+            .name = name_from_symbol(raw->mangled, raw->is_code ? NAME_OF_CODE : NAME_OF_DATA),
+            .offset = raw->offset,
+            .size = raw->open_ended ? 0 : raw->size,
+        };
+        g_hash_table_insert(index->named, raw, symbol);
+    }
+    return symbol;
+}
+
+const struct symbol *symbol_index_find(struct symbol_index *index, uint64_t offset)
+{
+    if (!index->raw->len)
+        return NULL;
+    struct raw_symbol *symbols = sorted_symbols(index), *best = NULL;
+    size_t after = 0;
+    for (size_t end = index->raw->len; after < end;) {
+        size_t middle = after + (end - after) / 2;
+        if (symbols[middle].offset <= offset)
+            after = middle + 1;
+        else
+            end = middle;
+    }
+    for (size_t back = 1; back <= MIN(after, MAX_OVERLAPPING); back++) {
+        struct raw_symbol *symbol = &symbols[after - back];
+        bool cut_off = symbol->open_ended && symbol->offset != symbols[after - 1].offset;
+        if (!cut_off && offset - symbol->offset < symbol->size &&
+            (!best || is_better(symbol, best)))
+            best = symbol;
+    }
+    return best ? named(index, best) : NULL;
+}
+
+const struct symbol *symbol_index_find_named(struct symbol_index *index, const char *mangled)
+{
+    size_t length = strlen(mangled);
+    for (size_t i = 0; i < index->raw->len; i++) {
+        struct raw_symbol *symbol = &sorted_symbols(index)[i];
+        if (strncmp(symbol->mangled, mangled, length) == 0 &&
+            (!symbol->mangled[length] || symbol->mangled[length] == '@'))
+            return named(index, symbol);
+    }
+    return NULL;
+}

@@ -1,0 +1,214 @@
+#include "analyzer/symbols/symbols.h"
+
+#include "analyzer/symbols/code.h"
+#include "analyzer/symbols/elf_binary.h"
+#include "analyzer/symbols/names.h"
+#include "analyzer/symbols/origin.h"
+#include "analyzer/symbols/sources.h"
+
+#include <inttypes.h>
+
+struct symbols {
+    struct finder *finder;
+    struct sources *sources;
+    GPtrArray *binaries;
+    GHashTable *by_file;     /* by what a module says of its file */
+    GHashTable *by_build_id; /* those that were found, since one build may have many paths */
+};
+
+struct symbols *symbols_new(const struct symbols_settings *settings)
+{
+    struct symbols *symbols = g_new(struct symbols, 1);
+    *symbols = (struct symbols){
+        .finder = finder_new(settings),
+        .sources = sources_new(settings->source_dir),
+        .binaries = g_ptr_array_new_with_free_func((GDestroyNotify)binary_free),
+        .by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+        .by_build_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+    };
+    return symbols;
+}
+
+void symbols_free(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    g_hash_table_unref(symbols->by_file);
+    g_hash_table_unref(symbols->by_build_id);
+    g_ptr_array_unref(symbols->binaries);
+    sources_free(symbols->sources);
+    finder_free(symbols->finder);
+    g_free(symbols);
+}
+
+static struct binary *binary_at(struct symbols *symbols, const struct module *module,
+                                const char *path)
+{
+    const char *build_id = module->build_id;
+    struct binary *binary = build_id ? g_hash_table_lookup(symbols->by_build_id, build_id) : NULL;
+    if (binary)
+        return binary;
+    g_autofree char *key =
+        g_strdup_printf("%s %" PRIu64 " %" PRIu64 " %s", build_id ? build_id : "",
+                        module->file_size, module->file_mtime, path);
+    binary = g_hash_table_lookup(symbols->by_file, key);
+    if (binary)
+        return binary;
+    binary = binary_open(module, path, symbols->finder);
+    g_ptr_array_add(symbols->binaries, binary);
+    g_hash_table_insert(symbols->by_file, g_steal_pointer(&key), binary);
+    if (binary->format && build_id)
+        g_hash_table_insert(symbols->by_build_id, g_strdup(build_id), binary);
+    return binary;
+}
+
+static struct binary *binary_of(struct symbols *symbols, const struct module *module)
+{
+    return module ? binary_at(symbols, module, module->path ? module->path : "") : NULL;
+}
+
+bool symbols_try_file(struct symbols *symbols, const struct module *module, const char *path)
+{
+    return module->build_id && binary_at(symbols, module, path)->format;
+}
+
+enum binary_state symbols_binary_state(struct symbols *symbols, const struct module *module)
+{
+    return module ? binary_of(symbols, module)->state : BINARY_MISSING;
+}
+
+const char *symbols_debuginfod_obstacle(const struct symbols *symbols)
+{
+    return finder_obstacle(symbols->finder);
+}
+
+const struct symbol *symbols_find(struct symbols *symbols, struct address address)
+{
+    struct binary *binary = binary_of(symbols, address.module);
+    return binary ? binary_find_symbol(binary, address.offset) : NULL;
+}
+
+const struct symbol *symbols_find_named(struct symbols *symbols, const struct module *module,
+                                        const char *mangled)
+{
+    return binary_find_named(binary_of(symbols, module), mangled);
+}
+
+static char *name_without_debug_data(struct binary *binary, uint64_t offset)
+{
+    const struct symbol *symbol = binary_find_symbol(binary, offset);
+    if (symbol)
+        return g_strdup(symbol->name);
+    const char *import = code_import_at(binary, offset);
+    return import ? name_from_symbol(import, NAME_OF_CODE) : NULL;
+}
+
+static void place_in_source(struct symbols *symbols, struct frame *frame, enum origin module)
+{
+    g_autofree char *path = source_path_clean(frame->file);
+    frame->origin = origin_of_code(module, frame->function, path);
+    g_free(frame->file);
+    frame->file = sources_shown_path(symbols->sources, path);
+    frame->source = sources_line(symbols->sources, path, frame->line);
+}
+
+/* The runtime's DWARF stays shut. It takes longer to unpack than all else in a report, and would
+ * make libc's frames differ between machines with and without its debug package. */
+static GPtrArray *read_frames(struct symbols *symbols, struct binary *binary, struct address code)
+{
+    GPtrArray *frames = g_ptr_array_new_with_free_func((GDestroyNotify)frame_free);
+    enum origin origin = origin_of_module(code.module);
+    if (binary->format && origin != ORIGIN_RUNTIME)
+        binary->format->list_frames(binary->files, code.offset, frames);
+    if (!frames->len)
+        g_ptr_array_add(frames, frame_new());
+    FOR_EACH (struct frame, frame, frames) {
+        if (!frame->function && !frame->inlined)
+            frame->function = name_without_debug_data(binary, code.offset);
+        place_in_source(symbols, frame, origin);
+    }
+    return frames;
+}
+
+static void remember(GHashTable *table, uint64_t offset, void *value)
+{
+    g_hash_table_insert(table, g_memdup2(&offset, sizeof offset), value);
+}
+
+static void append_frame(GPtrArray *frames, const struct frame *known, struct address code)
+{
+    struct frame *frame = frame_new();
+    *frame = *known;
+    frame->function = g_strdup(known->function);
+    frame->file = g_strdup(known->file);
+    frame->source = g_strdup(known->source);
+    frame->module =
+        code.module && code.module->path ? g_path_get_basename(code.module->path) : NULL;
+    frame->offset = code.offset;
+    frame->has_offset = true;
+    g_ptr_array_add(frames, frame);
+}
+
+void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArray *frames)
+{
+    struct binary *binary = binary_of(symbols, code.module);
+    if (!binary) {
+        append_frame(frames, &(struct frame){.origin = ORIGIN_PROGRAM}, code);
+        return;
+    }
+    GPtrArray *known = g_hash_table_lookup(binary->frames, &code.offset);
+    if (!known) {
+        known = read_frames(symbols, binary, code);
+        remember(binary->frames, code.offset, known);
+    }
+    FOR_EACH (const struct frame, frame, known)
+        append_frame(frames, frame, code);
+}
+
+static struct variable *read_variable(struct symbols *symbols, struct binary *binary, uint64_t lock)
+{
+    const struct symbol *symbol = binary_find_symbol(binary, lock);
+    struct debug_info *info = symbol ? elf_binary_debug_info(binary) : NULL;
+    struct variable *variable =
+        info ? debug_info_describe_variable(info, symbol->offset, lock - symbol->offset) : NULL;
+    if (variable) {
+        g_autofree char *path = (char *)variable->file;
+        variable->file = sources_shown_path(symbols->sources, path);
+    }
+    return variable;
+}
+
+const struct variable *symbols_describe_variable(struct symbols *symbols, struct address lock)
+{
+    struct binary *binary = binary_of(symbols, lock.module);
+    if (!binary)
+        return NULL;
+    if (!g_hash_table_contains(binary->variables, &lock.offset))
+        remember(binary->variables, lock.offset, read_variable(symbols, binary, lock.offset));
+    return g_hash_table_lookup(binary->variables, &lock.offset);
+}
+
+enum answer symbols_only_returns(struct symbols *symbols, struct address function)
+{
+    return code_only_returns(binary_of(symbols, function.module), function.offset);
+}
+
+enum answer symbols_throws_system_error(struct symbols *symbols, struct address call_site)
+{
+    return code_throws_system_error(binary_of(symbols, call_site.module), call_site.offset);
+}
+
+Dwarf_Frame *symbols_unwind_rules(struct symbols *symbols, struct address code)
+{
+    return elf_binary_unwind_rules(binary_of(symbols, code.module), code.offset);
+}
+
+bool symbols_frame_size(struct symbols *symbols, struct address code, uint64_t *size)
+{
+    return code_frame_size(binary_of(symbols, code.module), code.offset, size);
+}
+
+enum answer symbols_follows_call(struct symbols *symbols, struct address code, uint64_t *callee)
+{
+    return code_follows_call(binary_of(symbols, code.module), code.offset, callee);
+}
