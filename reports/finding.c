@@ -15,6 +15,30 @@ const char *const kind_names[KIND_COUNT] = {
 };
 const char *const severity_names[SEVERITY_COUNT] = {"note", "warning", "error"};
 const char *const role_names[ROLE_COUNT] = {"create", "destroy", "use", "context"};
+const char *const origin_names[ORIGIN_COUNT] = {"program", "library", "runtime"};
+const char *const harm_names[HARM_COUNT] = {"none", "crash", "hang"};
+const char *const baseline_names[BASELINE_COUNT] = {NULL, "new", "known"};
+const char *const event_names[EVENT_KIND_COUNT] = {"thread", "teardown", "handler", "life", "use"};
+
+const char *const kind_meanings[KIND_COUNT] = {
+    [KIND_LOCK_AFTER_DESTROY] = "A lock is used after it, or the object holding it, was destroyed.",
+    [KIND_DESTROY_WHILE_IN_USE] = "A lock is destroyed while it is held or waited on.",
+    [KIND_UNJOINED_THREAD] = "A thread was never joined, or outlived the teardown of what it uses.",
+    [KIND_SHUTDOWN_HANG] = "A teardown does not finish.",
+    [KIND_STUCK] = "The program is still running, outside any teardown.",
+    [KIND_DANGLING_POOL_ENTRY] = "An entry, socket or handle outlives its pool or context.",
+    [KIND_USE_AFTER_DESTROY] = "A destroyed object, freed block or finalized library is used.",
+    [KIND_USE_AFTER_UNLOAD] = "A thread, callback or pointer still refers to an unloaded library.",
+    [KIND_EXIT_RACE] = "The process enters exit twice.",
+    [KIND_GUARD_PAGE_ACCESS] = "A guard page is touched, and the program dies of it.",
+    [KIND_CRASH] = "The program died of a fatal signal.",
+};
+
+bool is_fingerprint(const char *text)
+{
+    return strspn(text, "0123456789abcdefABCDEF") == FINGERPRINT_LENGTH &&
+           !text[FINGERPRINT_LENGTH];
+}
 
 struct frame *frame_new(void)
 {
@@ -65,6 +89,7 @@ struct finding *finding_new(enum finding_kind kind, enum severity severity)
         .timeline = g_ptr_array_new_with_free_func((GDestroyNotify)event_free),
         .rank = -1,
         .pids = g_array_new(false, false, sizeof(int)),
+        .ranks = g_array_new(false, false, sizeof(int)),
         .tests = g_ptr_array_new_with_free_func(g_free),
     };
     return finding;
@@ -72,16 +97,17 @@ struct finding *finding_new(enum finding_kind kind, enum severity severity)
 
 void finding_free(struct finding *finding)
 {
-    char *texts[] = {finding->fingerprint, finding->summary,      finding->detail,
-                     finding->hint,        finding->confirm,      finding->provocation,
-                     finding->order_title, finding->program,      finding->test,
-                     finding->first_run,   finding->suppressed_by};
+    char *texts[] = {finding->fingerprint, finding->summary,       finding->detail,
+                     finding->hint,        finding->confirm,       finding->provocation,
+                     finding->order_title, finding->program,       finding->test,
+                     finding->first_run,   finding->suppressed_by, finding->suppression};
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
         g_free(texts[i]);
     g_ptr_array_unref(finding->stacks);
     g_ptr_array_unref(finding->order);
     g_ptr_array_unref(finding->timeline);
     g_array_unref(finding->pids);
+    g_array_unref(finding->ranks);
     g_ptr_array_unref(finding->tests);
     g_free(finding);
 }
@@ -118,4 +144,22 @@ const struct frame *frames_subject(const GPtrArray *frames)
         if (!best || frame->origin < best->origin)
             best = frame;
     return best;
+}
+
+const struct frame *finding_subject(const struct finding *finding)
+{
+    static const enum role roles[] = {ROLE_USE, ROLE_CREATE, ROLE_DESTROY, ROLE_CONTEXT};
+    const struct frame *fallback = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
+        if (roles[i] == ROLE_CONTEXT && fallback)
+            break;
+        FOR_EACH (const struct stack, stack, finding->stacks) {
+            const struct frame *subject =
+                stack->role == roles[i] ? frames_subject(stack->frames) : NULL;
+            if (subject && subject->origin != ORIGIN_RUNTIME)
+                return subject;
+            fallback = fallback ? fallback : subject;
+        }
+    }
+    return fallback;
 }

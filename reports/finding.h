@@ -45,7 +45,7 @@ enum origin {
 /* What the bug did to its process. */
 enum harm { HARM_NONE, HARM_CRASH, HARM_HANG, HARM_COUNT };
 
-enum baseline_state { BASELINE_NONE, BASELINE_NEW, BASELINE_KNOWN };
+enum baseline_state { BASELINE_NONE, BASELINE_NEW, BASELINE_KNOWN, BASELINE_COUNT };
 
 struct frame {
     char *function; /* in full, without parameters */
@@ -116,18 +116,30 @@ struct finding {
     char *program; /* of the first process that showed it */
     char *test;    /* likewise; the checks set it only where the record names one */
     int rank;
-    GArray *pids;     /* int; capped */
+    GArray *pids;     /* int; capped; the first is that of the stacks */
+    GArray *ranks;    /* int; capped */
     GPtrArray *tests; /* char *; every test that showed it */
     unsigned runs;
     char *first_run;
     enum baseline_state baseline;
     char *suppressed_by; /* the `kind:pattern` line */
+    char *suppression;   /* a line that would suppress it */
 };
 
 /* The names that the JSON uses, indexed by the enums above. */
 extern const char *const kind_names[KIND_COUNT];
 extern const char *const severity_names[SEVERITY_COUNT];
 extern const char *const role_names[ROLE_COUNT];
+extern const char *const origin_names[ORIGIN_COUNT];
+extern const char *const harm_names[HARM_COUNT];
+extern const char *const baseline_names[BASELINE_COUNT];
+extern const char *const event_names[EVENT_KIND_COUNT];
+
+/* What each kind means, in a sentence. */
+extern const char *const kind_meanings[KIND_COUNT];
+
+enum { FINGERPRINT_LENGTH = 16 };
+bool is_fingerprint(const char *text);
 
 struct frame *frame_new(void);
 void frame_free(struct frame *frame);
@@ -144,5 +156,9 @@ struct event *finding_add_event(struct finding *finding, enum event_kind kind, c
 
 /* The innermost frame of the best origin that `frames` has; null if it is empty. */
 const struct frame *frames_subject(const GPtrArray *frames);
+
+/* The frame to look at first: the subject of the first `use`, or of another stack if that one holds
+ * only the runtime. Null if there is no frame. */
+const struct frame *finding_subject(const struct finding *finding);
 
 #endif

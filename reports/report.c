@@ -44,6 +44,13 @@ void report_free(struct report *report)
     g_free(report);
 }
 
+const char *process_entry_program(const struct process_entry *process)
+{
+    const char *path = process->command ? process->command[0] : NULL;
+    const char *slash = path ? strrchr(path, '/') : NULL;
+    return slash && slash[1] ? slash + 1 : path;
+}
+
 struct test_row *report_add_test(struct report *report, const char *name)
 {
     struct test_row *row = g_new0(struct test_row, 1);

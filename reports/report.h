@@ -68,6 +68,9 @@ extern const char *const outcome_names[OUTCOME_COUNT];
 struct report *report_new(void);
 void report_free(struct report *report);
 
+/* The name of a process's program, without its folder; null if it has no command. */
+const char *process_entry_program(const struct process_entry *process);
+
 struct test_row *report_add_test(struct report *report, const char *name);
 unsigned test_row_total(const struct test_row *row);
 

@@ -1,8 +1,9 @@
 #include "reports/spool.h"
 
+#include "reports/escape.h"
+
 #include <errno.h>
 #include <fcntl.h>
-#include <glib.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -59,17 +60,12 @@ static void store_tail(struct spool *spool)
     }
 }
 
-static int append_text(const char *text, size_t size, void *tail)
-{
-    g_string_append_len(tail, text, (gssize)size);
-    return 0;
-}
-
 void spool_add(struct spool *spool, json_t *element)
 {
     if (spool) {
         g_string_append(spool->tail, spool->stored || spool->tail->len ? ",\n    " : "\n    ");
-        json_dump_callback(element, append_text, spool->tail, JSON_ENSURE_ASCII);
+        g_autofree char *text = escape_json(element, 0);
+        g_string_append(spool->tail, text);
         if (spool->tail->len >= CHUNK_SIZE && !spool->file_is_full)
             store_tail(spool);
     }

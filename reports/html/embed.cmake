@@ -1,0 +1,13 @@
+# Compiles the page's style and script into `target`, as the strings html_page_css and html_page_js.
+function(exitsan_embed_page target)
+  set(code "#include \"reports/html/html.h\"\n")
+  foreach(type css js)
+    set(file ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/page.${type})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+    file(READ ${file} bytes HEX)
+    string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
+    string(APPEND code "const char html_page_${type}[] = {${bytes} 0};\n")
+  endforeach()
+  file(CONFIGURE OUTPUT html_page.c CONTENT "${code}" @ONLY)
+  target_sources(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/html_page.c)
+endfunction()

@@ -1,0 +1,214 @@
+/* One self-contained page. It is whole without its script, which only filters, and its policy lets
+ * nothing else load or run. */
+#include "reports/html/html.h"
+
+#include "reports/escape.h"
+#include "reports/phrases.h"
+#include "reports/rates.h"
+#include "reports/text/text.h"
+
+enum { CAUSES_OPEN = 3, SHA256_SIZE = 32 };
+
+static void write_head(FILE *out, const char *totals)
+{
+    guint8 digest[SHA256_SIZE];
+    gsize size = sizeof digest;
+    g_autoptr(GChecksum) checksum = g_checksum_new(G_CHECKSUM_SHA256);
+    g_checksum_update(checksum, (const guchar *)html_page_js, -1);
+    g_checksum_get_digest(checksum, digest, &size);
+    g_autofree char *script_hash = g_base64_encode(digest, size);
+    markup_print(out,
+                 "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+                 "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+                 "style-src 'unsafe-inline'; script-src 'sha256-%s'\">\n"
+                 "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                 "<meta name=\"generator\" content=\"exitsan " EXITSAN_VERSION "\">\n"
+                 "<title>exitsan: %s</title>\n",
+                 script_hash, totals);
+    fprintf(out, "<style>\n%s</style>\n</head>\n", html_page_css);
+}
+
+static void write_frame(FILE *out, const struct frame *frame, unsigned number, bool is_subject)
+{
+    g_autofree char *name = phrase_shorten_templates(frame->function);
+    g_autofree char *place = phrase_place(frame);
+    markup_print(
+        out,
+        "<li class=\"%s%s\"><span class=\"number\">#%u</span> <code title=\"%s\">%s</code> "
+        "<span class=\"place\">%s%s</span>",
+        origin_names[frame->origin], is_subject ? " subject" : "", number, frame->function, name,
+        place, frame->inlined ? " (inlined)" : "");
+    if (frame->source && (is_subject || frame->origin == ORIGIN_PROGRAM)) {
+        g_autofree char *source = g_strstrip(g_strdelimit(g_strdup(frame->source), "\t", ' '));
+        markup_print(out, "<pre><span class=\"number\">%u</span> %s</pre>", frame->line, source);
+    }
+    fputs("</li>\n", out);
+}
+
+static void write_stack(FILE *out, const struct stack *stack)
+{
+    markup_print(out,
+                 "<details class=\"stack\"%s><summary><span class=\"role %s\">%s</span> %s"
+                 "</summary><ol>\n",
+                 stack->minor && stack->role == ROLE_CONTEXT ? "" : " open",
+                 role_names[stack->role], role_names[stack->role], stack->title);
+    const struct frame *subject = frames_subject(stack->frames);
+    unsigned number = 0;
+    FOR_EACH (const struct frame, frame, stack->frames)
+        write_frame(out, frame, number++, frame == subject);
+    fputs("</ol></details>\n", out);
+}
+
+static void write_order(FILE *out, const struct finding *finding)
+{
+    if (finding->order->len == 0)
+        return;
+    markup_print(out, "<table class=\"order\"><caption>%s</caption>\n", finding->order_title);
+    FOR_EACH (const struct order_row, row, finding->order) {
+        g_autofree char *place = phrase_order_place(row);
+        markup_print(out,
+                     "<tr><td>%s</td><td><code>%s</code></td><td><code>%s</code></td>"
+                     "<td class=\"place\">%s</td></tr>\n",
+                     row->order, row->name, row->function, place);
+    }
+    fputs("</table>\n", out);
+}
+
+static void write_fact(FILE *out, const char *label, const char *text, const char *class)
+{
+    if (text && *text)
+        markup_print(out, "<dt>%s</dt><dd class=\"%s\">%s</dd>\n", label, class, text);
+}
+
+static void write_facts(FILE *out, const struct report *report, const struct finding *finding)
+{
+    g_autofree char *process = phrase_process(finding);
+    g_autofree char *tests = phrase_list(finding->tests, G_MAXUINT);
+    g_autofree char *rate = report->runs > 1 ? rate_phrase(finding->runs, report->runs) : NULL;
+    fputs("<dl>\n", out);
+    write_fact(out, "Provoked", finding->provocation, "");
+    write_fact(out, "To confirm", finding->confirm, "code");
+    write_fact(out, "Process", process, "");
+    write_fact(out, "Tests", tests, "");
+    write_fact(out, "Runs", rate, "");
+    write_fact(out, "First in", rate ? finding->first_run : NULL, "");
+    write_fact(out, "Fingerprint", finding->fingerprint, "code");
+    write_fact(out, "To suppress", finding->suppression, "code");
+    fputs("</dl>\n", out);
+}
+
+static void write_cause_heading(FILE *out, const struct report *report,
+                                const struct finding *finding)
+{
+    const char *severity = severity_names[finding->severity];
+    g_autofree char *location = phrase_location(finding);
+    g_autofree char *summary = phrase_shorten_templates(finding->summary);
+    markup_print(out,
+                 "<summary><span class=\"heading\"><span class=\"badge %s\">%s</span> <b>%s</b> "
+                 "<span class=\"place\">%s</span>",
+                 severity, severity, kind_names[finding->kind], location);
+    if (finding->baseline != BASELINE_NONE)
+        markup_print(out, " <span class=\"badge %s\">%s</span>", baseline_names[finding->baseline],
+                     baseline_names[finding->baseline]);
+    if (report->runs > 1)
+        markup_print(
+            out,
+            " <span class=\"rate\">%u of %u runs <meter value=\"%u\" max=\"%u\"></meter></span>",
+            finding->runs, report->runs, finding->runs, report->runs);
+    markup_print(out, "</span> <span class=\"story\">%s.</span></summary>\n", summary);
+}
+
+static void write_cause(FILE *out, const struct report *report, const struct finding *finding,
+                        bool is_open)
+{
+    markup_print(out, "<details class=\"cause %s\" id=\"%s\"%s>", severity_names[finding->severity],
+                 finding->fingerprint, is_open ? " open" : "");
+    write_cause_heading(out, report, finding);
+    if (finding->detail)
+        markup_print(out, "<p>%s</p>\n", finding->detail);
+    html_timeline(out, finding);
+    if (finding->hint)
+        markup_print(out, "<p class=\"fix\"><b>Fix:</b> %s</p>\n", finding->hint);
+    write_order(out, finding);
+    fputs("<div class=\"stacks\">\n", out);
+    FOR_EACH (const struct stack, stack, finding->stacks)
+        write_stack(out, stack);
+    fputs("</div>\n", out);
+    write_facts(out, report, finding);
+    fputs("</details>\n", out);
+}
+
+static void write_tests(FILE *out, const GPtrArray *tests)
+{
+    if (tests->len == 0)
+        return;
+    fputs("<h2>Tests</h2>\n<table class=\"tests\"><tr><th>Test</th><th>runs</th>", out);
+    for (int column = 0; column < OUTCOME_COUNT; column++)
+        markup_print(out, "<th>%s</th>", outcome_names[table_columns[column]]);
+    fputs("</tr>\n", out);
+    FOR_EACH (const struct test_row, row, tests) {
+        markup_print(out, "<tr><td>%s</td><td>%u</td>", row->name, test_row_total(row));
+        for (int column = 0; column < OUTCOME_COUNT; column++) {
+            unsigned runs = row->runs[table_columns[column]];
+            markup_print(out, "<td class=\"%s\">%u</td>", runs && column ? "bad" : "", runs);
+        }
+        fputs("</tr>\n", out);
+    }
+    fputs("</table>\n", out);
+}
+
+static void write_list(FILE *out, const char *title, const GPtrArray *items)
+{
+    if (items->len == 0)
+        return;
+    markup_print(out, "<h2>%s</h2>\n<ul>\n", title);
+    FOR_EACH (const char, item, items)
+        markup_print(out, "<li>%s</li>\n", item);
+    fputs("</ul>\n", out);
+}
+
+static void write_absent(FILE *out, const char *title, const struct report *report,
+                         const GPtrArray *findings)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new_with_free_func(g_free);
+    FOR_EACH (const struct finding, finding, findings) {
+        g_autofree char *label = phrase_label(finding);
+        g_autofree char *why = findings == report->gone ? rate_phrase_for_gone(report, finding)
+                                                        : g_strdup(finding->suppressed_by);
+        g_ptr_array_add(items, g_strdup_printf("%s: %s (%s)", label, finding->summary, why));
+    }
+    write_list(out, title, items);
+}
+
+bool format_html(const struct report *report, const struct format_options *options, FILE *out)
+{
+    (void)options;
+    g_autofree char *totals = phrase_totals(report);
+    write_head(out, totals);
+    markup_print(out, "<body>\n<header><h1>exitsan <span>%s</span></h1>\n", totals);
+    if (report->findings->len)
+        fputs("<input id=\"filter\" type=\"search\" aria-label=\"Filter the causes\" "
+              "placeholder=\"Filter by test, function, file or kind\">\n"
+              "<label><input id=\"runtime\" type=\"checkbox\"> runtime frames</label>\n"
+              "<output id=\"matches\"></output>\n",
+              out);
+    fputs("</header>\n<main>\n", out);
+    if (!report_has_problems(report) && report->runs > 1 && report->process_count > 0) {
+        g_autofree char *rate = rate_phrase(0, report->runs);
+        markup_print(out, "<p>Runs with a shutdown bug: %s (95%% confidence).</p>\n", rate);
+    }
+    unsigned rank = 0;
+    FOR_EACH (const struct finding, finding, report->findings)
+        write_cause(out, report, finding,
+                    rank++ < CAUSES_OPEN && finding->severity > SEVERITY_NOTE);
+    write_tests(out, report->tests);
+    write_absent(out, "Gone since the baseline", report, report->gone);
+    write_absent(out, "Suppressed", report, report->suppressed);
+    write_list(out, "Unused suppressions", report->unused_suppressions);
+    write_list(out, "Blind spots", report->blind_spots);
+    write_list(out, "Not observed", report->not_observed);
+    if (report->records)
+        markup_print(out, "<p>Records are kept in <code>%s</code></p>\n", report->records);
+    fprintf(out, "</main>\n<script>%s</script>\n</body>\n</html>\n", html_page_js);
+    return true;
+}
