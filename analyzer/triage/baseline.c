@@ -1,0 +1,60 @@
+#include "analyzer/triage/baseline.h"
+
+#include "analyzer/triage/earlier.h"
+
+struct baseline {
+    GPtrArray *findings;
+    GHashTable *worst; /* by fingerprint, the most severe of `findings` */
+};
+
+struct baseline *baseline_load(const char *path, GError **error)
+{
+    struct earlier earlier;
+    if (!earlier_load(&earlier, path, error)) {
+        g_prefix_error(error, "--baseline: ");
+        return NULL;
+    }
+    struct baseline *baseline = g_new(struct baseline, 1);
+    baseline->findings = g_ptr_array_ref(earlier.report->findings);
+    baseline->worst = g_hash_table_new(g_str_hash, g_str_equal);
+    earlier_deinit(&earlier);
+    FOR_EACH (struct finding, finding, baseline->findings) {
+        const struct finding *twin = g_hash_table_lookup(baseline->worst, finding->fingerprint);
+        if (!twin || twin->severity < finding->severity)
+            g_hash_table_replace(baseline->worst, finding->fingerprint, finding);
+    }
+    return baseline;
+}
+
+void baseline_free(struct baseline *baseline)
+{
+    if (!baseline)
+        return;
+    g_hash_table_unref(baseline->worst);
+    g_ptr_array_unref(baseline->findings);
+    g_free(baseline);
+}
+
+enum baseline_state baseline_state_of(const struct baseline *baseline,
+                                      const struct finding *finding)
+{
+    if (!baseline)
+        return BASELINE_NONE;
+    const struct finding *old = g_hash_table_lookup(baseline->worst, finding->fingerprint);
+    bool is_known = old && (old->severity > SEVERITY_NOTE || finding->severity == SEVERITY_NOTE);
+    return is_known ? BASELINE_KNOWN : BASELINE_NEW;
+}
+
+void baseline_take_gone(struct baseline *baseline, const struct causes *causes, GPtrArray *gone)
+{
+    for (unsigned i = 0; baseline && i < baseline->findings->len;) {
+        struct finding *finding = baseline->findings->pdata[i];
+        if (finding->severity == SEVERITY_NOTE || causes_include(causes, finding->fingerprint) ||
+            g_hash_table_lookup(baseline->worst, finding->fingerprint) != finding) {
+            i++;
+            continue;
+        }
+        finding->baseline = BASELINE_NONE;
+        g_ptr_array_add(gone, g_ptr_array_steal_index(baseline->findings, i));
+    }
+}

@@ -1,0 +1,198 @@
+/* Adds an earlier JSON report to a tally.
+ *
+ * Its run_log is replayed run by run, so that a run given twice counts once, and today's
+ * suppressions reach the table of tests. A report with no log, or one that was edited out of step
+ * with its log, is taken at its word: its totals are added. */
+#include "analyzer/triage/earlier.h"
+#include "analyzer/triage/tally_state.h"
+#include "reports/json/codec.h"
+
+/* One of the report's findings. It joins the tally with the first new run that shows it. */
+struct pending {
+    struct finding *finding;
+    struct cause *cause;
+    unsigned logged_runs;
+    size_t last_run;
+};
+
+struct replay {
+    struct tally *tally;
+    const char *path;
+    const json_t *log;
+    GPtrArray *pending;
+    GHashTable *by_fingerprint[CAUSE_LIST_COUNT];
+    GHashTable *skipped_runs; /* ids */
+};
+
+static void pending_free(struct pending *pending)
+{
+    if (pending->finding)
+        finding_free(pending->finding);
+    g_free(pending);
+}
+
+static void take_findings(struct replay *replay, GPtrArray *findings, bool suppressed)
+{
+    gsize count = 0;
+    g_autofree struct finding **taken = (struct finding **)g_ptr_array_steal(findings, &count);
+    for (gsize i = 0; i < count; i++) {
+        struct finding *finding = taken[i];
+        if (!suppressed)
+            g_clear_pointer(&finding->suppressed_by, g_free);
+        else if (!finding->suppressed_by)
+            finding->suppressed_by = g_strdup(replay->path);
+        struct pending *pending = g_new0(struct pending, 1);
+        pending->finding = finding;
+        g_ptr_array_add(replay->pending, pending);
+        g_hash_table_insert(replay->by_fingerprint[cause_list_of(finding)],
+                            g_strdup(finding->fingerprint), pending);
+    }
+}
+
+static const char *text_in(const json_t *object, const char *key)
+{
+    return json_string_value(json_object_get(object, key));
+}
+
+static struct pending *find_pending(const struct replay *replay, const json_t *sighting)
+{
+    int list =
+        json_find_name(json_object_get(sighting, "list"), cause_list_names, CAUSE_LIST_COUNT);
+    const char *fingerprint = text_in(sighting, "fingerprint");
+    return list >= 0 && fingerprint ? g_hash_table_lookup(replay->by_fingerprint[list], fingerprint)
+                                    : NULL;
+}
+
+static bool log_agrees(const struct replay *replay, unsigned runs)
+{
+    if (json_array_size(replay->log) != runs)
+        return false;
+    for (size_t run = 1; run <= runs; run++) {
+        const json_t *sightings = json_object_get(json_array_get(replay->log, run - 1), "findings");
+        for (size_t i = 0; i < json_array_size(sightings); i++) {
+            struct pending *pending = find_pending(replay, json_array_get(sightings, i));
+            if (pending && pending->last_run != run) {
+                pending->last_run = run;
+                pending->logged_runs++;
+            }
+        }
+    }
+    FOR_EACH (const struct pending, pending, replay->pending)
+        if (pending->logged_runs != pending->finding->runs)
+            return false;
+    return true;
+}
+
+/* "run 3" alone would not say of which report; a folder's path does. */
+static char *label_within(const char *label, const char *path)
+{
+    if (label && strchr(label, '/'))
+        return g_strdup(label);
+    return label ? g_strconcat(label, " of ", path, NULL) : g_strdup(path);
+}
+
+static enum outcome read_outcome(const json_t *value)
+{
+    return (enum outcome)MAX(json_find_name(value, outcome_names, OUTCOME_COUNT), OUTCOME_CLEAN);
+}
+
+static void replay_run(struct replay *replay, const json_t *run)
+{
+    const char *id = text_in(run, "id");
+    g_autofree char *label = label_within(text_in(run, "label"), replay->path);
+    if (!tally_begin_run(replay->tally, id, label,
+                         json_is_true(json_object_get(run, "provoked")))) {
+        g_hash_table_add(replay->skipped_runs, (char *)id);
+        return;
+    }
+    const char *test = NULL;
+    json_t *value = NULL;
+    json_object_foreach (json_object_get(run, "tests"), test, value)
+        tally_see_test(replay->tally, test, read_outcome(value));
+    size_t index = 0;
+    json_array_foreach (json_object_get(run, "findings"), index, value) {
+        struct pending *pending = find_pending(replay, value);
+        if (!pending)
+            continue;
+        if (!pending->cause)
+            pending->cause = tally_add_cause(replay->tally, g_steal_pointer(&pending->finding));
+        tally_see_cause(replay->tally, pending->cause, text_in(value, "test"),
+                        read_outcome(json_object_get(value, "outcome")));
+    }
+    tally_end_run(replay->tally, json_is_true(json_object_get(run, "failed")));
+}
+
+static void add_count(unsigned *total, unsigned more)
+{
+    *total += MIN(more, G_MAXUINT / OUTCOME_COUNT - MIN(*total, G_MAXUINT / OUTCOME_COUNT));
+}
+
+static void add_totals(struct replay *replay, const struct report *earlier)
+{
+    struct report *report = replay->tally->report;
+    add_count(&report->runs, earlier->runs);
+    add_count(&report->failed_runs, earlier->failed_runs);
+    add_count(&report->provoked_runs, earlier->provoked_runs);
+    FOR_EACH (const struct test_row, row, earlier->tests)
+        for (int outcome = 0; outcome < OUTCOME_COUNT; outcome++)
+            add_count(&tally_test_row(replay->tally, row->name)->runs[outcome], row->runs[outcome]);
+    FOR_EACH (struct pending, pending, replay->pending) {
+        unsigned runs = pending->finding->runs;
+        g_autofree char *label = label_within(pending->finding->first_run, replay->path);
+        struct finding *merged =
+            tally_add_cause(replay->tally, g_steal_pointer(&pending->finding))->finding;
+        if (merged->runs == 0)
+            merged->first_run = g_steal_pointer(&label);
+        merged->runs += MIN(runs, report->runs - merged->runs);
+    }
+}
+
+static void add_surroundings(const struct replay *replay, const struct earlier *earlier)
+{
+    struct tally *tally = replay->tally;
+    size_t index = 0;
+    json_t *process = NULL;
+    json_array_foreach (earlier->processes, index, process) {
+        const char *run = text_in(process, "run");
+        if (run && g_hash_table_contains(replay->skipped_runs, run))
+            continue;
+        tally->report->process_count++;
+        spool_add(tally->report->processes, json_incref(process));
+    }
+    FOR_EACH (const char, sentence, earlier->report->blind_spots)
+        tally_add_blind_spot(tally, sentence);
+    FOR_EACH (const char, command, earlier->report->not_observed)
+        tally_add_not_observed(tally, command);
+}
+
+bool tally_add_report(struct tally *tally, const char *path, GError **error)
+{
+    struct earlier earlier;
+    if (!earlier_load(&earlier, path, error))
+        return false;
+    struct replay replay = {
+        .tally = tally,
+        .path = path,
+        .log = json_object_get(earlier.document, "run_log"),
+        .pending = g_ptr_array_new_with_free_func((GDestroyNotify)pending_free),
+        .skipped_runs = g_hash_table_new(g_str_hash, g_str_equal),
+    };
+    for (int list = 0; list < CAUSE_LIST_COUNT; list++)
+        replay.by_fingerprint[list] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    take_findings(&replay, earlier.report->findings, false);
+    take_findings(&replay, earlier.report->suppressed, true);
+
+    if (log_agrees(&replay, earlier.report->runs))
+        for (size_t i = 0; i < json_array_size(replay.log); i++)
+            replay_run(&replay, json_array_get(replay.log, i));
+    else
+        add_totals(&replay, earlier.report);
+    add_surroundings(&replay, &earlier);
+
+    for (int list = 0; list < CAUSE_LIST_COUNT; list++)
+        g_hash_table_unref(replay.by_fingerprint[list]);
+    g_hash_table_unref(replay.skipped_runs);
+    g_ptr_array_unref(replay.pending);
+    earlier_deinit(&earlier);
+    return true;
+}

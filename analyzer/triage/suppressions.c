@@ -1,0 +1,283 @@
+#include "analyzer/triage/suppressions.h"
+
+#include "analyzer/error.h"
+#include "analyzer/triage/saved_text.h"
+#include "reports/escape.h"
+
+enum { MAX_MEGABYTES = 4, ANY_KIND = -1, QUOTED_LENGTH = 60 };
+
+/* Callbacks that healthy third parties leave behind when they unload their own plug-ins. */
+static const char built_in[] =
+    "use-after-unload:^mca_ess_hnp.so$  # Open MPI's mpirun: its signal handlers\n"
+    "use-after-unload:^libpmix.so       # PMIx: its thread key destructors\n";
+
+struct rule {
+    int kind; /* enum finding_kind, or ANY_KIND */
+    char *pattern;
+    char *line;   /* "kind:pattern" */
+    char *origin; /* "FILE:LINE"; null if it is built in */
+    bool used;
+    bool differs_in_case; /* it would have matched, but for letter case */
+};
+
+struct suppressions {
+    GPtrArray *rules;
+};
+
+static void rule_free(struct rule *rule)
+{
+    g_free(rule->pattern);
+    g_free(rule->line);
+    g_free(rule->origin);
+    g_free(rule);
+}
+
+/* Reading */
+
+static bool is_blank(const char *at)
+{
+    gunichar character = g_utf8_get_char_validated(at, -1);
+    return g_unichar_validate(character) &&
+           (g_unichar_isspace(character) || g_unichar_type(character) == G_UNICODE_FORMAT);
+}
+
+/* Drops no-break and zero-width spaces too, which come with text pasted from a page. */
+static char *trim(char *text)
+{
+    while (is_blank(text))
+        text = g_utf8_next_char(text);
+    char *end = text + strlen(text);
+    for (char *last = NULL; (last = g_utf8_find_prev_char(text, end)) && is_blank(last); end = last)
+        *last = '\0';
+    return text;
+}
+
+/* A '#' inside a name, as in "{lambda#1}", starts no comment. */
+static void cut_comment(char *line)
+{
+    for (char *at = line; *at; at++)
+        if (*at == '#' && (at == line || g_ascii_isspace(at[-1]))) {
+            *at = '\0';
+            return;
+        }
+}
+
+static bool parse_kind(char *name, int *kind, GError **error)
+{
+    g_autofree char *quoted = escape_visible(name);
+    g_strdelimit(name, "_ ", '-');
+    for (*kind = 0; *kind < KIND_COUNT; ++*kind)
+        if (g_ascii_strcasecmp(name, kind_names[*kind]) == 0)
+            return true;
+    *kind = ANY_KIND;
+    if (strcmp(name, "*") == 0)
+        return true;
+    g_autoptr(GString) kinds = g_string_new(NULL);
+    for (int i = 0; i < KIND_COUNT; i++)
+        g_string_append_printf(kinds, "%s, ", kind_names[i]);
+    g_autofree char *shown =
+        g_utf8_substring(quoted, 0, MIN(g_utf8_strlen(quoted, -1), QUOTED_LENGTH));
+    return FAIL(error,
+                "unknown kind \"%s\"; a line is kind:pattern, and the kinds are %sor * for any",
+                shown, kinds->str);
+}
+
+static bool parse_line(GPtrArray *rules, char *line, const char *origin, GError **error)
+{
+    cut_comment(line = trim(line));
+    if (!*line)
+        return true;
+    char *colon = strchr(line, ':');
+    if (!colon)
+        return FAIL(error, "expected kind:pattern, such as lock-after-destroy:Registry::add");
+    *colon = '\0';
+    int kind = ANY_KIND;
+    if (!parse_kind(trim(line), &kind, error))
+        return false;
+    const char *pattern = trim(colon + 1);
+    if (!*pattern)
+        return FAIL(error, "the pattern is empty; write * to suppress every finding of a kind");
+    struct rule *rule = g_new(struct rule, 1);
+    *rule = (struct rule){
+        .kind = kind,
+        .pattern = g_strdup(pattern),
+        .line = g_strconcat(kind == ANY_KIND ? "*" : kind_names[kind], ":", pattern,
+                            origin ? NULL : " (built in)", NULL),
+        .origin = g_strdup(origin),
+    };
+    g_ptr_array_add(rules, rule);
+    return true;
+}
+
+static bool parse_lines(GPtrArray *rules, const char *name, char *text, GError **error)
+{
+    for (unsigned number = 1; text; number++) {
+        g_autofree char *origin = name ? g_strdup_printf("%s:%u", name, number) : NULL;
+        if (!parse_line(rules, strsep(&text, "\n"), origin, error)) {
+            g_prefix_error(error, "%s: ", origin);
+            return false;
+        }
+    }
+    return true;
+}
+
+struct suppressions *suppressions_new(void)
+{
+    struct suppressions *suppressions = g_new(struct suppressions, 1);
+    suppressions->rules = g_ptr_array_new_with_free_func((GDestroyNotify)rule_free);
+    g_autofree char *text = g_strdup(built_in);
+    parse_lines(suppressions->rules, NULL, text, NULL);
+    return suppressions;
+}
+
+void suppressions_free(struct suppressions *suppressions)
+{
+    g_ptr_array_unref(suppressions->rules);
+    g_free(suppressions);
+}
+
+bool suppressions_parse(struct suppressions *suppressions, const char *name, const char *bytes,
+                        size_t size, GError **error)
+{
+    g_autofree char *text = saved_text_decode(name, bytes, size, error);
+    return text && parse_lines(suppressions->rules, name, text, error);
+}
+
+bool suppressions_load(struct suppressions *suppressions, const char *path, GError **error)
+{
+    g_autoptr(GString) bytes = saved_text_read(path, MAX_MEGABYTES, error);
+    return bytes && suppressions_parse(suppressions, path, bytes->str, bytes->len, error);
+}
+
+/* Matching */
+
+/* strncmp, or g_ascii_strncasecmp. */
+typedef int comparer(const char *a, const char *b, size_t size);
+
+/* Each piece between stars is taken at its first place, which leaves the most room for the rest. */
+static bool pattern_matches(const char *pattern, const char *text, comparer *compare)
+{
+    if (!text || !*text)
+        return false;
+    bool anchored = *pattern == '^';
+    pattern += anchored;
+    const char *pattern_end = pattern + strlen(pattern);
+    bool to_the_end = pattern_end > pattern && pattern_end[-1] == '$';
+    pattern_end -= to_the_end;
+    const char *text_end = text + strlen(text);
+    for (;; anchored = false) {
+        size_t size = MIN(strcspn(pattern, "*"), (size_t)(pattern_end - pattern));
+        bool is_last = pattern + size == pattern_end;
+        if (size > (size_t)(text_end - text))
+            return false;
+        const char *latest = anchored ? text : text_end - size;
+        const char *at = is_last && to_the_end ? text_end - size : text;
+        while (at <= latest && compare(at, pattern, size) != 0)
+            at++;
+        if (at > latest || is_last)
+            return at <= latest;
+        text = at + size;
+        pattern += size + 1;
+    }
+}
+
+static bool frame_matches(const char *pattern, const struct frame *frame, comparer *compare)
+{
+    /* A pattern may start at the slash before a path that is shown relative to the sources. */
+    g_autofree char *rooted =
+        frame->file && strchr(pattern, '/') ? g_strconcat("/", frame->file, NULL) : NULL;
+    return pattern_matches(pattern, frame->function, compare) ||
+           pattern_matches(pattern, frame->file, compare) ||
+           pattern_matches(pattern, rooted, compare) ||
+           pattern_matches(pattern, frame->module, compare);
+}
+
+/* Bystanders do not count: the stacks of other threads would match findings that are not theirs. */
+static bool user_rule_matches(const char *pattern, const struct finding *finding, comparer *compare)
+{
+    if (strcmp(pattern, "*") == 0 || g_ascii_strcasecmp(pattern, finding->fingerprint) == 0)
+        return true;
+    bool has_own_frames = false;
+    for (int pass = 0; pass < 2 && !has_own_frames; pass++)
+        FOR_EACH (const struct stack, stack, finding->stacks) {
+            if ((stack->role == ROLE_CONTEXT) != (pass == 1))
+                continue;
+            FOR_EACH (const struct frame, frame, stack->frames) {
+                has_own_frames = true;
+                if (frame_matches(pattern, frame, compare))
+                    return true;
+            }
+        }
+    return !has_own_frames && pattern_matches(pattern, finding->program, compare);
+}
+
+/* The built-in list never hides an error, nor a callback that the program's own code registered,
+ * whoever called that code or unloaded it. */
+static bool built_in_rule_matches(const char *pattern, const struct finding *finding)
+{
+    if (finding->severity == SEVERITY_ERROR)
+        return false;
+    FOR_EACH (const struct stack, stack, finding->stacks) {
+        if (stack->role != ROLE_CREATE)
+            continue;
+        FOR_EACH (const struct frame, frame, stack->frames) {
+            if (pattern_matches(pattern, frame->module, strncmp))
+                return true;
+            if (frame->origin == ORIGIN_PROGRAM)
+                break;
+        }
+    }
+    return false;
+}
+
+const char *suppressions_match(struct suppressions *suppressions, const struct finding *finding)
+{
+    const char *first = NULL;
+    FOR_EACH (struct rule, rule, suppressions->rules) {
+        if ((rule->kind != ANY_KIND && rule->kind != (int)finding->kind) || (first && rule->used))
+            continue;
+        if (rule->origin ? user_rule_matches(rule->pattern, finding, strncmp)
+                         : built_in_rule_matches(rule->pattern, finding)) {
+            rule->used = true;
+            first = first ? first : rule->line;
+        } else if (rule->origin && !rule->used && !rule->differs_in_case) {
+            rule->differs_in_case = user_rule_matches(rule->pattern, finding, g_ascii_strncasecmp);
+        }
+    }
+    return first;
+}
+
+void suppressions_list_unused(const struct suppressions *suppressions, GPtrArray *unused)
+{
+    FOR_EACH (const struct rule, rule, suppressions->rules)
+        if (rule->origin && !rule->used)
+            g_ptr_array_add(unused,
+                            g_strdup_printf("%s: %s%s", rule->origin, rule->line,
+                                            rule->differs_in_case
+                                                ? " (it matches only in another letter case)"
+                                                : ""));
+}
+
+/* Writing */
+
+/* Whether a name survives being printed, pasted into a file and read as a pattern. */
+static bool is_plain_name(const char *name)
+{
+    g_autofree char *visible = escape_visible(name);
+    return *name && strcmp(visible, name) == 0 && !strstr(name, " #");
+}
+
+/* A function reads better than a fingerprint, but main and the runtime are in every stack. */
+char *suppression_for(const struct finding *finding)
+{
+    const char *kind = kind_names[finding->kind];
+    const struct frame *subject = finding_subject(finding);
+    if (subject && subject->function && subject->origin != ORIGIN_RUNTIME &&
+        strcmp(subject->function, "main") != 0 && strcmp(subject->function, "<module>") != 0 &&
+        is_plain_name(subject->function)) {
+        g_autofree char *pattern = g_strconcat("^", subject->function, "$", NULL);
+        if (user_rule_matches(pattern, finding, strncmp))
+            return g_strconcat(kind, ":", pattern, NULL);
+    }
+    return g_strconcat(kind, ":", finding->fingerprint, NULL);
+}
