@@ -14,7 +14,8 @@ static json_t *message(const char *text)
     g_autofree char *visible = escape_visible(text);
     g_autoptr(GString) plain = g_string_new(NULL);
     for (const char *at = visible; *at; at++) {
-        if (*at == '[' || *at == ']')
+        char after_backslashes = at[strspn(at, "\\")];
+        if (after_backslashes == '[' || after_backslashes == ']')
             g_string_append_c(plain, '\\');
         else if (*at == '{' || *at == '}')
             g_string_append_c(plain, *at);
