@@ -2,12 +2,10 @@
 #ifndef EXITSAN_BLOCKED_CALL_H
 #define EXITSAN_BLOCKED_CALL_H
 
+#include "analyzer/load/memory.h"
 #include "preload/include/record_format.h"
 
-#include <stdbool.h>
-#include <stddef.h>
-
-enum { CALL_ARGUMENTS = 6, NO_CALL = -1 };
+enum { NO_CALL = -1 };
 
 struct blocked_call {
     long number; /* NO_CALL for a thread that is stopped outside any */
@@ -15,8 +13,8 @@ struct blocked_call {
     uint64_t sp, pc;
 };
 
-enum wait_kind {
-    WAIT_NONE,
+enum call_kind {
+    WAIT_NOTHING,
     WAIT_FUTEX, /* a join, a lock, a condition variable or a semaphore */
     WAIT_SLEEP,
     WAIT_POLL,     /* poll, select, epoll_wait and their variants */
@@ -27,23 +25,16 @@ enum wait_kind {
 };
 
 struct wait {
-    enum wait_kind kind;
+    enum call_kind kind;
     enum stance stance;
     uint64_t futex;  /* the address that it waits on, or 0 */
     int joins;       /* the tid that it is joining, or 0 */
     int lock_holder; /* the tid that holds the mutex or rwlock that it waits for, or 0 */
     int child;       /* the pid that it waits for; -1 is any child; or 0 */
     int descriptor;  /* what it reads or writes, or the only one that it polls; or -1 */
+    bool resumes;    /* after a stop by ptrace it goes on unnoticed: no EINTR, no short count */
 };
 
-/* The process that a call was made in. */
-struct call_context {
-    unsigned machine; /* EM_X86_64 or EM_AARCH64 */
-    bool (*read)(void *process, uint64_t address, void *bytes, size_t size);
-    void *process;
-};
-
-struct wait blocked_call_decode(const struct blocked_call *call,
-                                const struct call_context *context);
+struct wait blocked_call_decode(const struct blocked_call *call, const struct memory *memory);
 
 #endif

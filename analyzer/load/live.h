@@ -7,9 +7,8 @@
 #include "analyzer/symbols/symbols.h"
 
 enum snapshot_method {
-    /* Stops each thread for a moment with ptrace, where that is allowed. As under a debugger, the
-     * few calls that the kernel does not restart (epoll_wait, semop) then fail with EINTR, and the
-     * caller may get a SIGCHLD with nothing to collect. */
+    /* Stops threads for a moment with ptrace, where that is allowed, except in calls that a stop
+     * would cut short (epoll_wait, write). The caller may get a SIGCHLD with nothing to collect. */
     METHOD_ANY,
     /* Reads /proc alone, which the process cannot notice. A thread that never blocks has no
      * trace, and `gaps` says so. */

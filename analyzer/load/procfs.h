@@ -6,6 +6,13 @@
 
 #include <glib.h>
 
+/* A file of /proc/TID, such as "maps"; or null. The caller frees it. `size` may be null. */
+char *procfs_read(int tid, const char *name, size_t *size);
+
+/* A thread through which the process's memory and descriptors show: once the main thread has
+ * ended, they no longer do under its id. */
+int procfs_living_thread(int pid);
+
 /* The tids (int) of a process, the main thread first; empty if it is gone. */
 GArray *procfs_threads(int pid);
 
@@ -21,6 +28,9 @@ struct thread_status {
 };
 /* False if the thread is gone. */
 bool procfs_thread_status(int pid, int tid, struct thread_status *status);
+
+/* A descriptor for the process's memory, or -1 with errno set. */
+int procfs_open_memory(int tid);
 
 /* What a descriptor is open on, as "pipe:[1234]"; or null. The caller frees it. */
 char *procfs_descriptor(int pid, int number);

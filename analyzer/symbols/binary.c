@@ -9,7 +9,7 @@ static GHashTable *table_by_offset(GDestroyNotify free_value)
     return g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, free_value);
 }
 
-struct binary *binary_open(const struct module *module, const char *path, struct finder *finder)
+struct binary *binary_open(const struct module *module, struct finder *finder)
 {
     struct binary *binary = g_new(struct binary, 1);
     *binary = (struct binary){
@@ -17,8 +17,10 @@ struct binary *binary_open(const struct module *module, const char *path, struct
         .frames = table_by_offset((GDestroyNotify)g_ptr_array_unref),
         .variables = table_by_offset((GDestroyNotify)variable_free),
     };
+    if (module->build_id && !*module->build_id)
+        return binary;
     for (size_t i = 0; i < G_N_ELEMENTS(formats) && !binary->format; i++)
-        if (formats[i]->open(binary, module, path, finder))
+        if (formats[i]->open(binary, module, finder))
             binary->format = formats[i];
     return binary;
 }

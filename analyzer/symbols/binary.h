@@ -18,10 +18,9 @@ struct binary {
 };
 
 struct binary_format {
-    /* Sets `files` and `state` if it finds this very build, at `path` or elsewhere. Otherwise it
-     * gives false, and sets BINARY_MISMATCH if `path` is another build in this format. */
-    bool (*open)(struct binary *binary, const struct module *module, const char *path,
-                 struct finder *finder);
+    /* Sets `files` and `state` if it finds this very build, at its path or elsewhere. Otherwise it
+     * gives false, and sets BINARY_MISMATCH if the path holds another build in this format. */
+    bool (*open)(struct binary *binary, const struct module *module, struct finder *finder);
     void (*close)(void *files);
     void (*list_symbols)(void *files, struct symbol_index *index);
     /* Appends what the debug data says, if anything: function, file as the compiler knew it, line
@@ -29,7 +28,7 @@ struct binary_format {
     void (*list_frames)(void *files, uint64_t offset, GPtrArray *frames);
 };
 
-struct binary *binary_open(const struct module *module, const char *path, struct finder *finder);
+struct binary *binary_open(const struct module *module, struct finder *finder);
 void binary_free(struct binary *binary);
 
 const struct symbol *binary_find_symbol(struct binary *binary, uint64_t offset);

@@ -7,23 +7,6 @@
 
 enum { MAX_STEPS = 64, MAX_CHECK_STEPS = 12, MAX_CALL_SIZE = 8 };
 
-/* The bytes from `offset` to the end of the executable segment that holds it, or null. */
-static const uint8_t *bytes_at(Elf *elf, uint64_t offset, size_t *size)
-{
-    size_t file_size;
-    const char *file = elf_rawfile(elf, &file_size);
-    GElf_Phdr segment;
-    for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
-        uint64_t inside = offset - segment.p_vaddr;
-        if (segment.p_type != PT_LOAD || !(segment.p_flags & PF_X) || inside >= segment.p_filesz ||
-            segment.p_offset > file_size || segment.p_filesz > file_size - segment.p_offset)
-            continue;
-        *size = segment.p_filesz - inside;
-        return (const uint8_t *)file + segment.p_offset + inside;
-    }
-    return NULL;
-}
-
 static decoder *decoder_of(struct binary *binary)
 {
     GElf_Ehdr header;
@@ -38,7 +21,7 @@ static struct instruction instruction_at(struct binary *binary, uint64_t offset)
 {
     decoder *decode = decoder_of(binary);
     size_t size;
-    const uint8_t *code = decode ? bytes_at(elf_binary_code(binary), offset, &size) : NULL;
+    const uint8_t *code = decode ? elf_binary_bytes(binary, offset, PF_X, &size) : NULL;
     return code ? decode(code, size, offset) : (struct instruction){0};
 }
 
@@ -114,7 +97,7 @@ static enum answer runs_to_return(struct binary *binary, uint64_t at, int *steps
 enum answer code_only_returns(struct binary *binary, uint64_t function)
 {
     size_t size;
-    if (!decoder_of(binary) || !bytes_at(elf_binary_code(binary), function, &size))
+    if (!decoder_of(binary) || !elf_binary_bytes(binary, function, PF_X, &size))
         return ANSWER_UNKNOWN;
     /* Without PIE, the address of a library's function is that of the program's stub for it. */
     if (!binary_find_symbol(binary, function) && slot_of_stub(binary, function))

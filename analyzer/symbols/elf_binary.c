@@ -23,7 +23,7 @@ static bool is_same_build(Elf *elf, const struct module *module, const char *pat
     if (module->build_id) {
         /* A record keeps only the start of an unusually long id. */
         g_autofree char *build_id = build_id_of(elf);
-        return build_id && *module->build_id && g_str_has_prefix(build_id, module->build_id);
+        return build_id && g_str_has_prefix(build_id, module->build_id);
     }
     if (!module->file_size && !module->file_mtime)
         return true;
@@ -154,9 +154,9 @@ static enum binary_state state_of(const struct elf_files *files)
     return has_symbols ? BINARY_NO_DWARF : BINARY_STRIPPED;
 }
 
-static bool open_files(struct binary *binary, const struct module *module, const char *path,
-                       struct finder *finder)
+static bool open_files(struct binary *binary, const struct module *module, struct finder *finder)
 {
+    const char *path = module->path ? module->path : "";
     struct elf_files *files = g_new0(struct elf_files, 1);
     files->code = open_elf(path);
     if (files->code && !is_same_build(files->code, module, path)) {
@@ -252,6 +252,25 @@ Elf *elf_binary_code(const struct binary *binary)
 {
     struct elf_files *files = files_of(binary);
     return files ? files->code : NULL;
+}
+
+const uint8_t *elf_binary_bytes(const struct binary *binary, uint64_t offset, unsigned flag,
+                                size_t *size)
+{
+    Elf *elf = elf_binary_code(binary);
+    size_t file_size;
+    const char *file = elf_rawfile(elf, &file_size);
+    GElf_Phdr segment;
+    for (int i = 0; file && gelf_getphdr(elf, i, &segment); i++) {
+        uint64_t inside = offset - segment.p_vaddr;
+        if (segment.p_type != PT_LOAD || (segment.p_flags & (flag | PF_W)) != flag ||
+            inside >= segment.p_filesz || segment.p_offset > file_size ||
+            segment.p_filesz > file_size - segment.p_offset)
+            continue;
+        *size = segment.p_filesz - inside;
+        return (const uint8_t *)file + segment.p_offset + inside;
+    }
+    return NULL;
 }
 
 struct debug_info *elf_binary_debug_info(const struct binary *binary)

@@ -11,6 +11,9 @@ extern const struct binary_format elf_format;
 
 /* The file that holds the machine code. */
 Elf *elf_binary_code(const struct binary *binary);
+/* The bytes from `offset` to the end of its segment, if that is constant and has the flag. */
+const uint8_t *elf_binary_bytes(const struct binary *binary, uint64_t offset, unsigned flag,
+                                size_t *size);
 struct debug_info *elf_binary_debug_info(const struct binary *binary);
 /* The unwinding rules at a code address. The caller frees them with free(). */
 Dwarf_Frame *elf_binary_unwind_rules(const struct binary *binary, uint64_t offset);

@@ -9,7 +9,8 @@
 
 struct finder {
     GPtrArray *folders;
-    GHashTable *paths; /* build id to an array of the files under `folders`; made when needed */
+    GHashTable *paths; /* build id to an array of paths */
+    bool indexed;      /* `paths` has the files under `folders` */
     bool may_ask_servers;
     struct debuginfod *servers;
 };
@@ -20,6 +21,8 @@ struct finder *finder_new(const struct symbols_settings *settings)
     finder->folders = g_ptr_array_new_with_free_func(g_free);
     FOR_EACH (const char, folder, settings->debug_dirs)
         g_ptr_array_add(finder->folders, g_strdup(folder));
+    finder->paths =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     finder->may_ask_servers = settings->debuginfod;
     return finder;
 }
@@ -27,7 +30,7 @@ struct finder *finder_new(const struct symbols_settings *settings)
 void finder_free(struct finder *finder)
 {
     g_ptr_array_unref(finder->folders);
-    g_clear_pointer(&finder->paths, g_hash_table_unref);
+    g_hash_table_unref(finder->paths);
     g_clear_pointer(&finder->servers, debuginfod_close);
     g_free(finder);
 }
@@ -64,13 +67,8 @@ static Elf *search_tree(const char *root, const char *build_id, enum content con
     return open_matching(path, build_id, content);
 }
 
-static void index_file(struct finder *finder, const char *path)
+void finder_add_file(struct finder *finder, const char *build_id, const char *path)
 {
-    Elf *elf = open_elf(path);
-    g_autofree char *build_id = elf ? build_id_of(elf) : NULL;
-    elf_end(elf);
-    if (!build_id)
-        return;
     GPtrArray *paths = g_hash_table_lookup(finder->paths, build_id);
     if (!paths) {
         paths = g_ptr_array_new_with_free_func(g_free);
@@ -79,11 +77,19 @@ static void index_file(struct finder *finder, const char *path)
     g_ptr_array_add(paths, g_strdup(path));
 }
 
+static void index_file(struct finder *finder, const char *path)
+{
+    Elf *elf = open_elf(path);
+    g_autofree char *build_id = elf ? build_id_of(elf) : NULL;
+    elf_end(elf);
+    if (build_id)
+        finder_add_file(finder, build_id, path);
+}
+
 /* Links to files are followed. Links to folders are not, since one to "/" would never end. */
 static void index_folders(struct finder *finder)
 {
-    finder->paths =
-        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    finder->indexed = true;
     FOR_EACH (char, folder, finder->folders) {
         FTS *walk =
             fts_open((char *[]){folder, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
@@ -105,7 +111,7 @@ Elf *finder_search_folders(struct finder *finder, const char *build_id, enum con
         elf = elf ? elf : search_tree(folder, build_id, content);
     if (elf)
         return elf;
-    if (!finder->paths)
+    if (!finder->indexed)
         index_folders(finder);
     const GPtrArray *paths = g_hash_table_lookup(finder->paths, build_id);
     FOR_EACH (const char, path, paths)

@@ -19,6 +19,9 @@ struct finder;
 struct finder *finder_new(const struct symbols_settings *settings);
 void finder_free(struct finder *finder);
 
+/* Notes one more file that may have this build id. */
+void finder_add_file(struct finder *finder, const char *build_id, const char *path);
+
 /* The caller ends the file. Null if there is none, or if `build_id` is null. */
 Elf *finder_search_folders(struct finder *finder, const char *build_id, enum content content);
 Elf *finder_ask_servers(struct finder *finder, const char *build_id, enum content content);

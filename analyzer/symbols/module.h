@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 struct module {
-    char *path;                     /* on the machine where it ran; not to be trusted */
+    char *path; /* on the machine where it ran; not to be trusted */
+    /* An empty `build_id` was lost, as from a cut-short core, and matches no file. */
     char *build_id;                 /* lower-case hexadecimal (a Mach-O file's UUID), or null */
     uint64_t file_size, file_mtime; /* nanoseconds; both 0 if not known */
     uint64_t bias, start, end;

@@ -7,6 +7,7 @@
 #include "analyzer/symbols/sources.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 struct symbols {
     struct finder *finder;
@@ -41,20 +42,21 @@ void symbols_free(struct symbols *symbols)
     g_free(symbols);
 }
 
-static struct binary *binary_at(struct symbols *symbols, const struct module *module,
-                                const char *path)
+static struct binary *binary_of(struct symbols *symbols, const struct module *module)
 {
+    if (!module)
+        return NULL;
     const char *build_id = module->build_id;
     struct binary *binary = build_id ? g_hash_table_lookup(symbols->by_build_id, build_id) : NULL;
     if (binary)
         return binary;
     g_autofree char *key =
-        g_strdup_printf("%s %" PRIu64 " %" PRIu64 " %s", build_id ? build_id : "",
-                        module->file_size, module->file_mtime, path);
+        g_strdup_printf("%s %" PRIu64 " %" PRIu64 " %s", build_id ? build_id : "-",
+                        module->file_size, module->file_mtime, module->path ? module->path : "");
     binary = g_hash_table_lookup(symbols->by_file, key);
     if (binary)
         return binary;
-    binary = binary_open(module, path, symbols->finder);
+    binary = binary_open(module, symbols->finder);
     g_ptr_array_add(symbols->binaries, binary);
     g_hash_table_insert(symbols->by_file, g_steal_pointer(&key), binary);
     if (binary->format && build_id)
@@ -62,14 +64,10 @@ static struct binary *binary_at(struct symbols *symbols, const struct module *mo
     return binary;
 }
 
-static struct binary *binary_of(struct symbols *symbols, const struct module *module)
+void symbols_offer_file(struct symbols *symbols, const struct module *module, const char *path)
 {
-    return module ? binary_at(symbols, module, module->path ? module->path : "") : NULL;
-}
-
-bool symbols_try_file(struct symbols *symbols, const struct module *module, const char *path)
-{
-    return module->build_id && binary_at(symbols, module, path)->format;
+    if (module->build_id && path)
+        finder_add_file(symbols->finder, module->build_id, path);
 }
 
 enum binary_state symbols_binary_state(struct symbols *symbols, const struct module *module)
@@ -196,6 +194,17 @@ enum answer symbols_only_returns(struct symbols *symbols, struct address functio
 enum answer symbols_throws_system_error(struct symbols *symbols, struct address call_site)
 {
     return code_throws_system_error(binary_of(symbols, call_site.module), call_site.offset);
+}
+
+bool symbols_read(struct symbols *symbols, struct address address, void *bytes, size_t size)
+{
+    size_t available;
+    const uint8_t *found =
+        elf_binary_bytes(binary_of(symbols, address.module), address.offset, PF_R, &available);
+    if (!found || available < size)
+        return false;
+    memcpy(bytes, found, size);
+    return true;
 }
 
 Dwarf_Frame *symbols_unwind_rules(struct symbols *symbols, struct address code)

@@ -28,8 +28,8 @@ enum binary_state {
 };
 enum binary_state symbols_binary_state(struct symbols *symbols, const struct module *module);
 
-/* Offers another place for a module's file, such as /proc/PID/exe. True if the build is found. */
-bool symbols_try_file(struct symbols *symbols, const struct module *module, const char *path);
+/* Offers another place to look for a module's file, such as /proc/PID/exe. It opens nothing. */
+void symbols_offer_file(struct symbols *symbols, const struct module *module, const char *path);
 
 /* Why --debuginfod had no effect when a server was needed, as half a sentence; or null. */
 const char *symbols_debuginfod_obstacle(const struct symbols *symbols);
@@ -79,6 +79,9 @@ enum answer symbols_throws_system_error(struct symbols *symbols, struct address 
 char *symbols_demangle_type(const char *mangled);
 
 /* For unwinding. */
+
+/* Reads code or constants, which a core file leaves out. */
+bool symbols_read(struct symbols *symbols, struct address address, void *bytes, size_t size);
 
 /* libdw's rules for the frame at `code`, or null. The caller frees them with free(). */
 struct Dwarf_Frame_s *symbols_unwind_rules(struct symbols *symbols, struct address code);

@@ -1,0 +1,199 @@
+#include "analyzer/load/live.h"
+
+#include "analyzer/error.h"
+#include "analyzer/load/procfs.h"
+#include "analyzer/load/tracer.h"
+#include "analyzer/load/unwind.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { STACK_COPY_SIZE = 32 << 10, CATCH_LIMIT_US = 100 * 1000, RETRY_US = 50 };
+
+struct live {
+    int pid, living_tid;
+    int memory;
+    struct address_space space;
+
+    /* The stack of a thread that is not stopped, as it was at one moment. */
+    uint64_t copy_start;
+    size_t copy_size;
+    char copy[STACK_COPY_SIZE];
+};
+
+static bool read_memory(void *source, uint64_t address, void *bytes, size_t size)
+{
+    struct live *live = source;
+    uint64_t inside = address - live->copy_start;
+    if (inside >= live->copy_size || size > live->copy_size - inside)
+        return pread(live->memory, bytes, size, (off_t)address) == (ssize_t)size;
+    memcpy(bytes, live->copy + inside, size);
+    return true;
+}
+
+/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static void read_maps(struct address_space *space, int tid)
+{
+    g_autofree char *text = procfs_read(tid, "maps", NULL);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        struct mapped_file file = {.path = strchr(line, '/')};
+        if (!file.path)
+            continue;
+        file.start = strtoull(line, &line, 16);
+        file.end = strtoull(line + 1, &line, 16);
+        file.file_offset = strtoull(line + strlen(" rwxp"), NULL, 16);
+        address_space_add_file(space, file);
+    }
+}
+
+char *live_record_path(int pid)
+{
+    struct address_space space;
+    address_space_init(&space, (struct memory){0}, NULL, NULL);
+    read_maps(&space, procfs_living_thread(pid));
+    char *path = address_space_record_path(&space);
+    address_space_deinit(&space);
+    return path;
+}
+
+/* A binary that was deleted or rebuilt, or lies in a container, is still within reach of /proc. */
+static void reach_through_proc(struct live *live, const struct module *module)
+{
+    g_autofree char *in_root = g_strdup_printf("/proc/%d/root%s", live->living_tid, module->path);
+    g_autofree char *mapped =
+        module->is_program ? g_strdup_printf("/proc/%d/exe", live->living_tid) : NULL;
+    for (size_t i = 0; !mapped && i < live->space.files->len; i++) {
+        const struct mapped_file *file = &g_array_index(live->space.files, struct mapped_file, i);
+        if (file->start == module->start)
+            mapped = g_strdup_printf("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, live->living_tid,
+                                     file->start, file->end);
+    }
+    symbols_offer_file(live->space.symbols, module, in_root);
+    symbols_offer_file(live->space.symbols, module, mapped);
+}
+
+static void find_modules(struct live *live)
+{
+    size_t size = 0;
+    g_autofree char *auxv = procfs_read(live->living_tid, "auxv", &size);
+    read_maps(&live->space, live->living_tid);
+    address_space_find_modules(&live->space, auxv, size);
+    FOR_EACH (const struct module, module, live->space.snapshot->modules)
+        reach_through_proc(live, module);
+}
+
+/* Fills in the stances before anything is stopped, and lists the threads that may be. A thread in
+ * the state D would not stop. */
+static void add_threads(struct live *live, GPtrArray *stoppable)
+{
+    g_autoptr(GArray) tids = procfs_threads(live->pid);
+    for (size_t i = 0; i < tids->len; i++) {
+        int tid = g_array_index(tids, int, i);
+        struct thread_status status;
+        if (!procfs_thread_status(live->pid, tid, &status) || strchr("ZX", status.state))
+            continue;
+        struct standing *standing = address_space_add_thread(&live->space, tid, &status.wait);
+        standing->name = g_strdup(status.name);
+        standing->descriptor = procfs_descriptor(live->living_tid, status.wait.descriptor);
+        if (status.state != 'D' && (!status.has_call || status.wait.resumes))
+            g_ptr_array_add(stoppable, standing);
+    }
+}
+
+/* The copy is good if the thread stood in the same call before and after it. */
+static bool unwind_blocked(struct live *live, struct standing *standing)
+{
+    struct thread_status before, after;
+    if (!procfs_thread_status(live->pid, standing->tid, &before) || !before.has_call)
+        return false;
+    ssize_t size = pread(live->memory, live->copy, sizeof live->copy, (off_t)before.call.sp);
+    if (!procfs_thread_status(live->pid, standing->tid, &after) || !after.has_call ||
+        memcmp(&before.call, &after.call, sizeof after.call) != 0)
+        return false;
+    live->copy_start = before.call.sp;
+    live->copy_size = MAX(size, 0);
+    struct registers registers = {.pc = before.call.pc};
+    register_set(&registers, live->space.memory.cpu->sp, before.call.sp);
+    unwind(&live->space, registers, standing);
+    live->copy_size = 0;
+    return true;
+}
+
+/* A thread that spins through short calls is caught in one of them sooner or later. */
+static void unwind_without_stopping(struct live *live)
+{
+    int64_t deadline = 0;
+    do {
+        bool missed = false;
+        FOR_EACH (struct standing, standing, live->space.snapshot->threads)
+            missed |= !standing->trace->len && !unwind_blocked(live, standing);
+        if (!missed)
+            return;
+        deadline = deadline ? deadline : g_get_monotonic_time() + CATCH_LIMIT_US;
+        g_usleep(RETRY_US);
+    } while (g_get_monotonic_time() < deadline);
+}
+
+static void explain_missing_traces(struct snapshot *snapshot, enum snapshot_method method)
+{
+    unsigned missing = 0;
+    FOR_EACH (const struct standing, standing, snapshot->threads)
+        missing += !standing->trace->len;
+    if (missing)
+        ADD_GAP(snapshot,
+                "%u %s no stack: a thread that keeps running is seen only by stopping it, %s",
+                missing, missing == 1 ? "thread has" : "threads have",
+                method == METHOD_ANY ? "and ptrace was denied or a debugger holds it"
+                                     : "which was not done");
+}
+
+static void observe(struct live *live, enum snapshot_method method)
+{
+    struct snapshot *snapshot = live->space.snapshot;
+    g_autoptr(GPtrArray) stoppable = g_ptr_array_new();
+    add_threads(live, stoppable);
+    snapshot->eventfds = procfs_eventfds(live->pid);
+    find_modules(live);
+    if (method == METHOD_ANY)
+        tracer_unwind(&live->space, stoppable);
+    unwind_without_stopping(live);
+    explain_missing_traces(snapshot, method);
+    address_space_explain_binaries(&live->space);
+}
+
+static bool open_memory(struct live *live, GError **error)
+{
+    if (!cpu_of_host())
+        return FAIL(error, "threads cannot be unwound on this kind of CPU");
+    live->memory = procfs_open_memory(live->living_tid);
+    if (live->memory >= 0)
+        return true;
+    if (errno == ENOENT || errno == ESRCH)
+        return FAIL(error, "there is no process %d", live->pid);
+    return FAIL(error,
+                "cannot look into process %d: %s (that takes the same user and "
+                "kernel.yama.ptrace_scope=0, or CAP_SYS_PTRACE)",
+                live->pid, g_strerror(errno));
+}
+
+struct snapshot *snapshot_take(int pid, enum snapshot_reason reason, enum snapshot_method method,
+                               struct symbols *symbols, GError **error)
+{
+    g_autofree struct live *live = g_new0(struct live, 1);
+    live->pid = pid;
+    live->living_tid = procfs_living_thread(pid);
+    if (!open_memory(live, error))
+        return NULL;
+    struct snapshot *snapshot = snapshot_new(reason);
+    address_space_init(&live->space, (struct memory){cpu_of_host(), read_memory, live}, symbols,
+                       snapshot);
+    observe(live, method);
+    address_space_deinit(&live->space);
+    close(live->memory);
+    if (!snapshot->threads->len && !FAIL(error, "process %d has already ended", pid))
+        g_clear_pointer(&snapshot, snapshot_free);
+    return snapshot;
+}
