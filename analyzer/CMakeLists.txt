@@ -17,3 +17,11 @@ if(EXITSAN_SANITIZE)
   target_compile_options(exitsan_analyzer PUBLIC ${sanitizers})
   target_link_options(exitsan_analyzer PUBLIC ${sanitizers})
 endif()
+
+# The command finds its library by this path, so that an install prefix may move.
+file(RELATIVE_PATH library_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_source_files_properties(supervise/environment.c PROPERTIES
+  COMPILE_DEFINITIONS EXITSAN_LIBRARY_FROM_BIN="${library_from_bin}")
+
+add_executable(exitsan cli/main.c)
+target_link_libraries(exitsan PRIVATE exitsan_analyzer)

@@ -47,6 +47,12 @@ GArray *procfs_threads(int pid)
     return tids ? tids : g_array_new(false, false, sizeof(int));
 }
 
+GArray *procfs_descriptors(int pid)
+{
+    GArray *numbers = numbered_entries(pid, "fd");
+    return numbers ? numbers : g_array_new(false, false, sizeof(int));
+}
+
 /* "TID (NAME) STATE ...", where the name may hold anything. */
 static bool read_stat(int pid, int tid, struct thread_status *status)
 {

@@ -32,6 +32,9 @@ bool procfs_thread_status(int pid, int tid, struct thread_status *status);
 /* A descriptor for the process's memory, or -1 with errno set. */
 int procfs_open_memory(int tid);
 
+/* The numbers (int) of its descriptors; empty if they cannot be read. */
+GArray *procfs_descriptors(int pid);
+
 /* What a descriptor is open on, as "pipe:[1234]"; or null. The caller frees it. */
 char *procfs_descriptor(int pid, int number);
 

@@ -1,0 +1,138 @@
+#include "analyzer/cli/campaign.h"
+
+#include "analyzer/cli/commands.h"
+#include "analyzer/cli/exports.h"
+#include "analyzer/error.h"
+#include "analyzer/supervise/signals.h"
+#include "analyzer/supervise/test_lists.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+enum { OPEN_FOLDERS = 4 };
+
+static char *make_folder(const char *named, GError **error)
+{
+    g_autofree char *path =
+        named ? g_strdup(named) : g_build_filename(g_get_tmp_dir(), "exitsan-XXXXXX", NULL);
+    bool made = named ? g_mkdir_with_parents(path, 0700) == 0 : g_mkdtemp(path) != NULL;
+    char *absolute = made ? realpath(path, NULL) : NULL;
+    if (!absolute)
+        (void)FAIL(error, "cannot make the records folder %s: %s", path, g_strerror(errno));
+    return absolute;
+}
+
+bool campaign_init(struct campaign *campaign, const struct options *options, GError **error)
+{
+    *campaign = (struct campaign){.options = options, .exports = missing_exports_new(options)};
+    if (!pipeline_init(&campaign->pipeline, options, error))
+        return false;
+    campaign->tests = test_list_for(options->operands);
+    /* From here on there are files to clear away, so no signal may end us unasked. */
+    signals_hold();
+    return preload_init(&campaign->preload, error) &&
+           (campaign->folder = make_folder(options->records, error)) != NULL;
+}
+
+void campaign_deinit(struct campaign *campaign)
+{
+    if (campaign->folder && !campaign->options->records)
+        rmdir(campaign->folder); /* if it is empty, the command never started */
+    pipeline_deinit(&campaign->pipeline);
+    preload_deinit(&campaign->preload);
+    missing_exports_free(campaign->exports);
+    g_clear_pointer(&campaign->tests, g_hash_table_unref);
+    g_free(campaign->folder);
+}
+
+void token_make(char token[TOKEN_SIZE])
+{
+    uint64_t bits = 0;
+    if (getrandom(&bits, sizeof bits, GRND_NONBLOCK) != sizeof bits)
+        bits = (uint64_t)g_get_real_time() ^ (uint64_t)getpid() << 40;
+    g_snprintf(token, TOKEN_SIZE, "%016" PRIx64, bits);
+}
+
+int campaign_supervise(struct campaign *campaign, struct supervision_plan plan,
+                       struct run_file *run)
+{
+    static const int statuses[] = {
+        [SUPERVISED] = 0,
+        [COMMAND_NOT_FOUND] = STATUS_NOT_FOUND,
+        [COMMAND_CANNOT_RUN] = STATUS_CANNOT_RUN,
+        [SUPERVISOR_FAILED] = STATUS_BROKEN,
+    };
+    const struct options *options = campaign->options;
+    struct preload_settings settings = {
+        .folder = plan.folder,
+        .token = run->token,
+        .provoke_threads = options->provoke & PROVOKE_THREADS,
+        .provoke_memory = options->provoke & PROVOKE_MEMORY,
+        .pools = options->pools,
+        .teardowns = options->teardowns,
+    };
+    GError *error = NULL;
+    g_auto(GStrv) environment = preload_environment(&campaign->preload, &settings, &error);
+    if (!environment)
+        return give_up(error);
+    run->command = options->operands;
+    run->provoked = options->provoke != 0;
+    run->tests = campaign->tests;
+    plan.environment = environment;
+    plan.hang_timeout = options->hang_timeout;
+    plan.timeout = options->timeout;
+    plan.symbols = campaign->pipeline.symbols;
+    enum supervision_result result = supervise(&plan, run, &error);
+    if (error && result == SUPERVISED && !options->repeat)
+        pipeline_add_problem(&campaign->pipeline, error);
+    else if (error)
+        give_up(error);
+    return statuses[result];
+}
+
+struct run_outcome campaign_load(struct campaign *campaign, const char *folder, const char *token,
+                                 const char *label)
+{
+    struct pipeline *pipeline = &campaign->pipeline;
+    guint earlier_problems = pipeline->problems->len;
+    struct run_outcome outcome = {0};
+    struct catalog *catalog = catalog_new(pipeline->problems);
+    catalog_add_run(catalog, folder, token);
+    const GPtrArray *runs = catalog_runs(catalog);
+    FOR_EACH (struct run, run, runs) {
+        outcome.failed |= pipeline_add_run(pipeline, run, label);
+        outcome.worth_keeping |= pipeline->run_had_findings ||
+                                 (run->command && pipeline->problems->len > earlier_problems);
+        outcome.hung |= run->file && run->file->hung;
+        outcome.timed_out |= run->file && run->file->timed_out;
+        missing_exports_note(campaign->exports, run);
+    }
+    catalog_free(catalog);
+    return outcome;
+}
+
+struct report *campaign_report(struct campaign *campaign, bool worth_keeping)
+{
+    missing_exports_tell(campaign->exports, campaign->pipeline.problems);
+    struct report *report = pipeline_report(&campaign->pipeline);
+    if (campaign->options->records || report_has_problems(report) || worth_keeping)
+        report->records = g_strdup(campaign->folder);
+    else
+        remove_folder(campaign->folder);
+    return report;
+}
+
+static int remove_entry(const char *path, const struct stat *status G_GNUC_UNUSED,
+                        int type G_GNUC_UNUSED, struct FTW *place G_GNUC_UNUSED)
+{
+    remove(path);
+    return 0;
+}
+
+void remove_folder(const char *path)
+{
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}

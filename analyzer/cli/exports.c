@@ -1,0 +1,111 @@
+#include "analyzer/cli/exports.h"
+
+#include "analyzer/cli/nearest.h"
+#include "analyzer/load/image.h"
+#include "analyzer/load/side_file.h"
+
+#include <gelf.h>
+#include <unistd.h>
+
+struct missing_exports {
+    GPtrArray *functions; /* char * */
+    guint pool_functions;
+    uint64_t seen;
+    bool saw_process;
+    GHashTable *modules; /* their paths; gathered only while something is missing */
+};
+
+struct missing_exports *missing_exports_new(const struct options *options)
+{
+    struct missing_exports *exports = g_new0(struct missing_exports, 1);
+    exports->functions = options_named_functions(options);
+    exports->pool_functions =
+        exports->functions->len - (options->teardowns ? options->teardowns->len : 0);
+    exports->modules = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return exports;
+}
+
+void missing_exports_free(struct missing_exports *exports)
+{
+    g_ptr_array_unref(exports->functions);
+    g_hash_table_unref(exports->modules);
+    g_free(exports);
+}
+
+static bool is_missing(const struct missing_exports *exports, guint index)
+{
+    return exports->saw_process && !(exports->seen >> index & 1);
+}
+
+static void note_modules(struct missing_exports *exports, const struct run *run,
+                         struct image *image)
+{
+    struct process *process = image_open(run, image, NULL);
+    if (!process)
+        return;
+    char *program = g_find_program_in_path(process->slot.command);
+    if (program)
+        g_hash_table_add(exports->modules, program);
+    FOR_EACH (const struct record_module, module, record_all(process->record, RECORD_MODULE))
+        if (!(module->flags & MODULE_EXITSAN))
+            g_hash_table_add(exports->modules, g_strdup(module->path));
+    process_free(process);
+}
+
+void missing_exports_note(struct missing_exports *exports, const struct run *run)
+{
+    FOR_EACH (struct image, image, run->images) {
+        exports->seen |= image->exports_seen;
+        exports->saw_process = true;
+    }
+    bool any_missing = false;
+    for (guint i = 0; i < exports->functions->len; i++)
+        any_missing |= is_missing(exports, i);
+    FOR_EACH (struct image, image, any_missing ? run->images : NULL)
+        note_modules(exports, run, image);
+}
+
+static void offer_section(Elf *elf, Elf_Scn *section, struct nearest *nearest)
+{
+    GElf_Shdr header;
+    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
+        return;
+    Elf_Data *data = elf_getdata(section, NULL);
+    GElf_Sym symbol;
+    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
+        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+        if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
+            !g_str_equal(name, nearest->wanted))
+            nearest_offer(nearest, name);
+    }
+}
+
+static void offer_module(void *path, void *value G_GNUC_UNUSED, void *nearest)
+{
+    int file = open_regular_file(path, NULL);
+    if (file < 0)
+        return;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+        offer_section(elf, section, nearest);
+    elf_end(elf);
+    close(file);
+}
+
+void missing_exports_tell(const struct missing_exports *exports, GPtrArray *problems)
+{
+    for (guint i = 0; i < exports->functions->len; i++) {
+        if (!is_missing(exports, i))
+            continue;
+        struct nearest nearest = {.wanted = exports->functions->pdata[i]};
+        g_hash_table_foreach(exports->modules, offer_module, &nearest);
+        g_autofree char *advice = nearest.best
+                                      ? g_strdup_printf("did you mean %s?", nearest.best)
+                                      : g_strdup("`nm -D LIBRARY` lists what a library exports");
+        g_ptr_array_add(problems, g_strdup_printf("--%s: no module exports %s; %s",
+                                                  i < exports->pool_functions ? "pool" : "teardown",
+                                                  nearest.wanted, advice));
+        g_free(nearest.best);
+    }
+}

@@ -1,0 +1,58 @@
+#include "analyzer/cli/commands.h"
+#include "analyzer/supervise/signals.h"
+#include "preload/include/options_syntax.h"
+
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+/* No file of ours may take the number of a closed standard stream. The program still finds it
+ * closed. */
+static void reserve_standard_descriptors(void)
+{
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
+            return;
+}
+
+static const struct command *take_command(char ***arguments)
+{
+    for (const struct command *command = commands; command->name && **arguments; command++)
+        if (g_str_equal(command->name, **arguments)) {
+            ++*arguments;
+            return command;
+        }
+    return commands;
+}
+
+static int dispatch(const struct command *command, const struct options *options)
+{
+    if (options->help) {
+        print_help(command->scope, stdout);
+    } else if (options->version) {
+        puts("exitsan " EXITSAN_VERSION);
+    } else if (options->operands[0]) {
+        return command->function(options);
+    } else {
+        complain("usage: exitsan %s [OPTIONS] %s; see exitsan --help", command->name,
+                 command->operands);
+        return STATUS_BROKEN;
+    }
+    return fflush(stdout) == 0 ? 0 : STATUS_BROKEN;
+}
+
+int main(int count, char **words)
+{
+    reserve_standard_descriptors();
+    char **arguments = words + (count > 0);
+    const struct command *command = take_command(&arguments);
+    struct options options;
+    GError *error = NULL;
+    int status = options_init(&options, command->scope, getenv(OPTIONS_VARIABLE), arguments, &error)
+                     ? dispatch(command, &options)
+                     : give_up(error);
+    options_deinit(&options);
+    if (status < 0)
+        signals_die_of(-status);
+    return status;
+}

@@ -1,0 +1,234 @@
+#include "analyzer/cli/pipeline.h"
+
+#include "analyzer/checks/checks.h"
+#include "analyzer/cli/publish.h"
+#include "analyzer/error.h"
+#include "analyzer/load/image.h"
+#include "analyzer/load/slots.h"
+#include "analyzer/triage/tally.h"
+#include "reports/formats.h"
+
+#include <errno.h>
+
+struct symbols *symbols_for(const struct options *options)
+{
+    return symbols_new(&(struct symbols_settings){
+        .debug_dirs = options->debug_dirs,
+        .debuginfod = options->debuginfod,
+        .source_dir = options->source_dir,
+    });
+}
+
+static bool check_folder(const char *option, const char *path, GError **error)
+{
+    return !path || g_file_test(path, G_FILE_TEST_IS_DIR) ||
+           FAIL(error, "--%s: %s is not a folder", option, path);
+}
+
+bool pipeline_init(struct pipeline *pipeline, const struct options *options, GError **error)
+{
+    static const enum severity severities[] = {
+        [FAIL_ON_ERROR] = SEVERITY_ERROR,
+        [FAIL_ON_WARNING] = SEVERITY_WARNING,
+        [FAIL_ON_NEVER] = FAIL_NEVER,
+    };
+    *pipeline = (struct pipeline){
+        .options = options,
+        .symbols = symbols_for(options),
+        .with_notes = options->verbose || options->json || options->sarif || options->html,
+        .problems = g_ptr_array_new_with_free_func(g_free),
+    };
+    FOR_EACH (char, folder, options->debug_dirs)
+        if (!check_folder("debug-dir", folder, error))
+            return false;
+    if (!check_folder("source-dir", options->source_dir, error) || !outputs_check(options, error))
+        return false;
+    struct tally_settings settings = {
+        .suppression_files = options->suppressions,
+        .baseline = options->baseline,
+        .fail_on = severities[options->fail_on],
+    };
+    for (const struct format *format = formats; format->option; format++)
+        settings.keep_processes |= format->lists_processes && options_path(options, format->option);
+    pipeline->tally = tally_new(&settings, error);
+    return pipeline->tally != NULL;
+}
+
+void pipeline_deinit(struct pipeline *pipeline)
+{
+    g_clear_pointer(&pipeline->tally, tally_free);
+    symbols_free(pipeline->symbols);
+    g_ptr_array_unref(pipeline->problems);
+}
+
+void pipeline_add_problem(struct pipeline *pipeline, GError *error)
+{
+    g_ptr_array_add(pipeline->problems, g_strdup(error->message));
+    g_error_free(error);
+}
+
+static bool has_snapshot_for(const struct process *process, enum snapshot_reason reason)
+{
+    return process->snapshot && process->snapshot->reason == reason;
+}
+
+static enum ending ending_of(const struct process *process)
+{
+    static const enum ending endings[] = {
+        [SLOT_END_UNKNOWN] = ENDING_UNKNOWN,
+        [SLOT_END_EXIT] = ENDING_EXIT,
+        [SLOT_END_SIGNAL] = ENDING_SIGNAL,
+        [SLOT_END_EXEC] = ENDING_EXEC,
+    };
+    if (has_snapshot_for(process, SNAPSHOT_HANG) || has_snapshot_for(process, SNAPSHOT_TIMEOUT))
+        return ENDING_HANG;
+    return endings[process->slot.end];
+}
+
+/* A launcher is stuck only because its tests are, and its untidiness is not theirs. */
+static void drop_launcher_noise(GPtrArray *findings)
+{
+    for (guint i = findings->len; i-- > 0;) {
+        const struct finding *finding = findings->pdata[i];
+        if (finding->severity != SEVERITY_ERROR || finding->kind == KIND_STUCK)
+            g_ptr_array_remove_index(findings, i);
+    }
+}
+
+static void note_lost_record(struct pipeline *pipeline, const struct process *process,
+                             const char *program)
+{
+    int cause = process->slot.record_errno;
+    if (!cause || process->record)
+        return;
+    g_autofree char *sentence =
+        g_strdup_printf("%s could not make its record (%s), so its shutdown was not checked",
+                        program, g_strerror(cause));
+    /* A limit that the program set on itself must not fail it. */
+    if (cause == ENOSPC || cause == EDQUOT || cause == EROFS)
+        g_ptr_array_add(pipeline->problems, g_steal_pointer(&sentence));
+    else
+        tally_add_blind_spot(pipeline->tally, sentence);
+}
+
+static void free_finding(void *finding)
+{
+    finding_free(finding);
+}
+
+static void check_and_tally(struct pipeline *pipeline, const struct process *process,
+                            const struct image *role, bool hush_launchers)
+{
+    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);
+    g_autoptr(GPtrArray) blind_spots = g_ptr_array_new_with_free_func(g_free);
+    check_process(process, pipeline->symbols, pipeline->with_notes && !role->is_launcher, findings,
+                  blind_spots);
+    if (role->is_launcher && (hush_launchers || !has_snapshot_for(process, SNAPSHOT_TIMEOUT)))
+        drop_launcher_noise(findings);
+    bool matters = false;
+    FOR_EACH (struct finding, finding, findings)
+        matters |= finding->severity > SEVERITY_NOTE;
+    pipeline->run_had_findings |= matters;
+    if (matters || !role->is_launcher) {
+        FOR_EACH (char, sentence, blind_spots)
+            tally_add_blind_spot(pipeline->tally, sentence);
+        note_lost_record(pipeline, process, role->program);
+    }
+
+    const struct record_slot *slot = &process->slot;
+    g_auto(GStrv) command = slot_arguments(slot);
+    enum ending end = ending_of(process);
+    struct process_entry entry = {
+        .pid = slot->pid,
+        .host = *slot->host ? slot->host : NULL,
+        .command = (const char *const *)command,
+        .test = role->is_helper && !matters ? NULL : role->test,
+        .rank = slot->rank,
+        .end = end,
+        .status = end == ENDING_EXIT || end == ENDING_SIGNAL ? slot->status : -1,
+        .leads_test = role->leads_test && !role->is_helper && !role->replaced,
+    };
+    tally_add_process(pipeline->tally, &entry, findings);
+}
+
+static void note_unobserved_launch(struct pipeline *pipeline, const struct image *image)
+{
+    struct record_slot slot;
+    GError *error = NULL;
+    if (!image_read_slot(image, &slot, &error)) {
+        pipeline_add_problem(pipeline, error);
+        return;
+    }
+    g_auto(GStrv) words = slot_arguments(&slot);
+    g_autofree char *command = g_strjoinv(" ", words);
+    tally_add_not_observed(pipeline->tally, command);
+}
+
+static void note_unobserved_command(struct pipeline *pipeline, const struct run_file *file)
+{
+    g_autofree char *command = g_strjoinv(" ", file->command);
+    tally_add_not_observed(pipeline->tally, command);
+    const char *why = file->obstacle ? file->obstacle
+                                     : "it ended before libexitsan.so started in it, or it could "
+                                       "not write to the records folder";
+    g_ptr_array_add(pipeline->problems,
+                    g_strdup_printf("%s was not observed: %s", file->command[0], why));
+}
+
+static bool was_provoked(const struct run *run)
+{
+    bool provoked = run->file && run->file->provoked;
+    FOR_EACH (struct image, image, run->images)
+        provoked |= (image->flags & (SLOT_PROVOKED_THREADS | SLOT_PROVOKED_MEMORY)) != 0;
+    return provoked;
+}
+
+bool pipeline_add_run(struct pipeline *pipeline, const struct run *run, const char *label)
+{
+    pipeline->run_had_findings = false;
+    if (!(run->whole || run->images->len) ||
+        !tally_begin_run(pipeline->tally, run->id, label, was_provoked(run)))
+        return false;
+    if (run->whole && !run->command)
+        note_unobserved_command(pipeline, run->file);
+    /* Launchers come last, when it is known whether a test explains why they were stuck. */
+    bool test_is_stuck = false;
+    for (int launchers = 0; launchers <= 1; launchers++)
+        FOR_EACH (struct image, image, run->images) {
+            if (image->is_launcher != launchers)
+                continue;
+            if (image->kind == SLOT_LAUNCH) {
+                if (!image->replaced)
+                    note_unobserved_launch(pipeline, image);
+                continue;
+            }
+            struct process *process = image_open(run, image, pipeline->problems);
+            if (!process)
+                continue;
+            check_and_tally(pipeline, process, image, test_is_stuck);
+            test_is_stuck |= !launchers && has_snapshot_for(process, SNAPSHOT_TIMEOUT);
+            process_free(process);
+        }
+    return tally_end_run(pipeline->tally, run_failed(run));
+}
+
+void pipeline_add_process(struct pipeline *pipeline, const struct process *process,
+                          const char *label)
+{
+    const struct record_slot *slot = &process->slot;
+    g_autofree char *program = g_path_get_basename(slot->command);
+    struct image role = {
+        .program = program, .test = *slot->test ? slot->test : program, .leads_test = true};
+    tally_begin_run(pipeline->tally, NULL, label,
+                    slot->flags & (SLOT_PROVOKED_THREADS | SLOT_PROVOKED_MEMORY));
+    check_and_tally(pipeline, process, &role, false);
+    tally_end_run(pipeline->tally, slot->end == SLOT_END_SIGNAL);
+}
+
+struct report *pipeline_report(struct pipeline *pipeline)
+{
+    /* Whoever reads only a report must not take it for complete. */
+    FOR_EACH (char, problem, pipeline->problems)
+        tally_add_blind_spot(pipeline->tally, problem);
+    return tally_finish(g_steal_pointer(&pipeline->tally));
+}

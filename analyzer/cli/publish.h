@@ -1,0 +1,31 @@
+/* Writes the reports that the options ask for, and says what they mean for the exit status. */
+#ifndef EXITSAN_PUBLISH_H
+#define EXITSAN_PUBLISH_H
+
+#include "analyzer/cli/pipeline.h"
+
+/* Whether each report can be written where the options say. It changes no file. */
+bool outputs_check(const struct options *options, GError **error);
+
+/* Whether a report goes to a descriptor that exitsan was given, such as stdout. */
+bool outputs_use_descriptor(const struct options *options);
+
+struct audience {
+    FILE *text; /* where the text goes without --log-file; null for nowhere */
+    bool quiet; /* say nothing of a clean run */
+    bool table;
+    bool early; /* a final report follows, so only files that it can replace are written */
+};
+
+enum verdict { VERDICT_CLEAN, VERDICT_FAILS, VERDICT_BROKEN };
+
+/* Also tells the pipeline's problems. */
+enum verdict publish(const struct pipeline *pipeline, const struct report *report,
+                     const struct audience *audience);
+
+int verdict_status(enum verdict verdict, const struct options *options);
+
+/* Ends the tally, publishes to stdout, and returns the status of `report` or `attach`. */
+int publish_to_stdout(struct pipeline *pipeline);
+
+#endif

@@ -1,0 +1,229 @@
+#include "analyzer/cli/repeat.h"
+
+#include "analyzer/cli/commands.h"
+#include "analyzer/error.h"
+#include "analyzer/supervise/activity.h"
+#include "analyzer/supervise/signals.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define OUTPUT_NAME "output.txt"
+#define WAIT_SECONDS 0.2
+/* How long a run that is abandoned gets to clean up after itself. */
+#define ABANDON_SECONDS 1.0
+
+struct worker {
+    int pid;
+    unsigned number;
+    char token[TOKEN_SIZE];
+    char *folder;
+};
+
+struct repeater {
+    struct campaign *campaign;
+    GArray *workers; /* struct worker */
+    unsigned started, finished, failed;
+    unsigned last_folder_number;
+    bool hung, timed_out, kept_output;
+    int interrupted_by; /* a signal */
+    int broken_status;
+};
+
+static bool redirect(int descriptor, const char *path, int flags)
+{
+    int file = open(path, flags | O_CLOEXEC, 0600);
+    return file >= 0 && dup2(file, descriptor) == descriptor;
+}
+
+/* Its own process group takes the program out of the terminal's reach, and lets us end all that a
+ * run has started. */
+static _Noreturn void become_worker(struct campaign *campaign, struct worker *worker)
+{
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    setpgid(0, 0);
+    g_autofree char *output = g_build_filename(worker->folder, OUTPUT_NAME, NULL);
+    if (!redirect(STDIN_FILENO, "/dev/null", O_RDONLY) ||
+        !redirect(STDOUT_FILENO, output, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) ||
+        dup2(STDOUT_FILENO, STDERR_FILENO) < 0) {
+        complain("cannot write %s: %s", output, g_strerror(errno));
+        _exit(STATUS_BROKEN);
+    }
+    struct run_file run = {.token = worker->token};
+    _exit(campaign_supervise(campaign, (struct supervision_plan){.folder = worker->folder}, &run));
+}
+
+/* Earlier repeats, or other hosts', may have taken numbers in the same folder. */
+static bool make_run_folder(struct repeater *repeater, struct worker *worker, GError **error)
+{
+    for (;;) {
+        worker->number = ++repeater->last_folder_number;
+        g_autofree char *path =
+            g_strdup_printf("%s/run-%u", repeater->campaign->folder, worker->number);
+        if (mkdir(path, 0700) == 0) {
+            worker->folder = g_steal_pointer(&path);
+            return true;
+        }
+        if (errno != EEXIST)
+            return FAIL(error, "cannot make the records folder %s: %s", path, g_strerror(errno));
+    }
+}
+
+static void start_worker(struct repeater *repeater)
+{
+    struct worker worker = {0};
+    GError *error = NULL;
+    token_make(worker.token);
+    fflush(NULL);
+    if (!make_run_folder(repeater, &worker, &error) ||
+        !((worker.pid = fork()) >= 0 ||
+          FAIL(&error, "cannot start a process: %s", g_strerror(errno)))) {
+        repeater->broken_status = give_up(error);
+        g_free(worker.folder);
+        return;
+    }
+    if (worker.pid == 0)
+        become_worker(repeater->campaign, &worker);
+    setpgid(worker.pid, worker.pid);
+    g_array_append_val(repeater->workers, worker);
+    repeater->started++;
+}
+
+static void show_progress(const struct repeater *repeater, bool done)
+{
+    if (!isatty(STDERR_FILENO))
+        return;
+    fputs("\r\033[K", stderr);
+    if (!done)
+        fprintf(stderr, "exitsan: %u of %u runs, %u failed", repeater->finished,
+                repeater->campaign->options->repeat, repeater->failed);
+}
+
+/* A worker that could not run the command has said why in its output. */
+static void take_failure(struct repeater *repeater, const struct worker *worker, int status)
+{
+    g_autofree char *path = g_build_filename(worker->folder, OUTPUT_NAME, NULL);
+    g_autofree char *output = NULL;
+    if (!repeater->broken_status) {
+        show_progress(repeater, true);
+        if (!WIFEXITED(status))
+            complain("the supervisor of run %u was killed by signal %d", worker->number,
+                     WTERMSIG(status));
+        else if (g_file_get_contents(path, &output, NULL, NULL))
+            fputs(output, stderr);
+        repeater->broken_status = WIFEXITED(status) ? WEXITSTATUS(status) : STATUS_BROKEN;
+    }
+    remove_folder(worker->folder);
+}
+
+static void take_run(struct repeater *repeater, const struct worker *worker)
+{
+    struct campaign *campaign = repeater->campaign;
+    g_autofree char *label = g_strdup_printf("run %u", worker->number);
+    struct run_outcome outcome = campaign_load(campaign, worker->folder, worker->token, label);
+    repeater->finished++;
+    repeater->failed += outcome.failed;
+    repeater->hung |= outcome.hung;
+    repeater->timed_out |= outcome.timed_out;
+    repeater->kept_output |= outcome.failed;
+    if (!campaign->options->records && !outcome.failed && !outcome.worth_keeping)
+        remove_folder(worker->folder);
+}
+
+static void collect_workers(struct repeater *repeater)
+{
+    for (guint i = 0; i < repeater->workers->len;) {
+        struct worker worker = g_array_index(repeater->workers, struct worker, i);
+        int status = 0;
+        if (waitpid(worker.pid, &status, WNOHANG) <= 0) {
+            i++;
+            continue;
+        }
+        g_array_remove_index(repeater->workers, i);
+        if (status == 0)
+            take_run(repeater, &worker);
+        else
+            take_failure(repeater, &worker, status);
+        g_free(worker.folder);
+    }
+}
+
+static void signal_workers(const struct repeater *repeater, int signal)
+{
+    for (guint i = 0; i < repeater->workers->len; i++)
+        killpg(g_array_index(repeater->workers, struct worker, i).pid, signal);
+}
+
+/* A run that was cut short would count as a failure, so it is not counted. */
+static void abandon_workers(struct repeater *repeater)
+{
+    signal_workers(repeater, SIGTERM);
+    double deadline = now() + ABANDON_SECONDS;
+    for (guint i = 0; i < repeater->workers->len; i++) {
+        struct worker *worker = &g_array_index(repeater->workers, struct worker, i);
+        /* It is reaped last, so that its group's number stays ours. */
+        siginfo_t ended = {0}, any;
+        while (waitid(P_PID, (id_t)worker->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+               !ended.si_pid && now() < deadline)
+            signals_wait(deadline - now(), &any);
+        killpg(worker->pid, SIGKILL);
+        waitpid(worker->pid, NULL, 0);
+        remove_folder(worker->folder);
+        g_free(worker->folder);
+    }
+}
+
+static void take_signals(struct repeater *repeater)
+{
+    siginfo_t info;
+    for (double limit = WAIT_SECONDS; signals_wait(limit, &info); limit = 0) {
+        if (signal_asks_to_end(info.si_signo) || info.si_signo == SIGQUIT) {
+            repeater->interrupted_by = info.si_signo;
+        } else if (info.si_signo == SIGTSTP) {
+            signal_workers(repeater, SIGSTOP);
+            signals_deliver(SIGTSTP);
+            signal_workers(repeater, SIGCONT);
+        }
+    }
+}
+
+static int conclude(struct repeater *repeater)
+{
+    struct campaign *campaign = repeater->campaign;
+    struct report *report = campaign_report(campaign, repeater->kept_output);
+    report->interrupted = repeater->finished < campaign->options->repeat;
+    struct audience audience = {.text = stderr, .quiet = true, .table = true};
+    enum verdict verdict = publish(&campaign->pipeline, report, &audience);
+    report_free(report);
+    if (repeater->interrupted_by)
+        return -repeater->interrupted_by;
+    if (repeater->broken_status)
+        return repeater->broken_status;
+    if (repeater->hung || repeater->timed_out)
+        return STATUS_HUNG;
+    return verdict_status(repeater->failed ? VERDICT_FAILS : verdict, campaign->options);
+}
+
+int run_repeatedly(struct campaign *campaign)
+{
+    const struct options *options = campaign->options;
+    g_autoptr(GArray) workers = g_array_new(false, false, sizeof(struct worker));
+    struct repeater repeater = {.campaign = campaign, .workers = workers};
+    while (repeater.finished < options->repeat && !repeater.interrupted_by &&
+           !repeater.broken_status) {
+        while (workers->len < options->jobs && repeater.started < options->repeat &&
+               !repeater.broken_status)
+            start_worker(&repeater);
+        show_progress(&repeater, false);
+        take_signals(&repeater);
+        collect_workers(&repeater);
+    }
+    show_progress(&repeater, true);
+    abandon_workers(&repeater);
+    return repeater.broken_status && !repeater.finished ? repeater.broken_status
+                                                        : conclude(&repeater);
+}

@@ -1,0 +1,11 @@
+/* --repeat: each run has a supervisor of its own and a folder run-N, which also takes its output.
+ */
+#ifndef EXITSAN_REPEAT_H
+#define EXITSAN_REPEAT_H
+
+#include "analyzer/cli/campaign.h"
+
+/* Returns as a command_function does. */
+int run_repeatedly(struct campaign *campaign);
+
+#endif

@@ -1,0 +1,67 @@
+/* Finds the records under some paths and sorts their process images into runs. It keeps a few words
+ * of each image; image_open reads the rest, one process at a time. */
+#ifndef EXITSAN_CATALOG_H
+#define EXITSAN_CATALOG_H
+
+#include "analyzer/load/core.h"
+#include "analyzer/load/run_file.h"
+
+/* A kernel that starts a script puts up to two words before the harness's command. */
+enum { INTERPRETER_WORDS = 2 };
+
+/* Its strings are the catalog's, and equal ones share an address. */
+struct image {
+    uint64_t id;
+    record_time started_at;
+    uint64_t test_keys[1 + INTERPRETER_WORDS]; /* without its first 0, 1 and 2 words */
+    uint64_t exports_seen;
+    int pid, parent_pid, rank;
+    enum slot_kind kind;
+    enum slot_end end;
+    int status;
+    uint32_t flags;
+    const char *token, *host, *job, *program;
+    const char *own_test; /* from its environment; may be null */
+
+    const char *folder;
+    const char *slots_path; /* null where only its record was given */
+    size_t slot_index;
+    const char *record_path; /* null: it has its usual name in `folder` */
+    struct core *core;       /* may be null */
+
+    struct image *parent; /* what it replaced by exec, or else what started it; may be null */
+    bool replaced;        /* a later image has its place; for a launch, it was observed */
+    bool is_command;
+
+    const char *test;
+    bool leads_test;
+    bool is_helper;   /* of the harness: no test of its own */
+    bool is_launcher; /* a helper that is a well-known program */
+};
+
+struct run {
+    char *id;
+    const char *folder;
+    struct run_file *file; /* may be null */
+    bool whole;            /* found by its slots or its run file, not by single records */
+    GPtrArray *images;     /* struct image; on each host, in the order of their start */
+    struct image *command; /* the last image of the process that the user named; may be null */
+};
+
+struct catalog;
+
+/* Whatever cannot be read is told in `problems` (char *), and the rest is still listed. */
+struct catalog *catalog_new(GPtrArray *problems);
+void catalog_free(struct catalog *catalog);
+
+/* A folder and all below it, or one file of the preload's or the supervisor's. */
+void catalog_add_path(struct catalog *catalog, const char *path);
+/* The files of one run in a folder that others may share. */
+void catalog_add_run(struct catalog *catalog, const char *folder, const char *token);
+/* Joins a core file with the image that it is of, which then borrows it. False if there is none. */
+bool catalog_join_core(struct catalog *catalog, struct core *core);
+
+/* struct run. Call it once, when all has been added. */
+const GPtrArray *catalog_runs(struct catalog *catalog);
+
+#endif

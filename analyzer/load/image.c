@@ -1,0 +1,179 @@
+#include "analyzer/load/image.h"
+
+#include "analyzer/error.h"
+#include "analyzer/load/side_file.h"
+#include "analyzer/load/slots.h"
+#include "analyzer/load/snapshot_file.h"
+
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static bool is_complete(const struct run *run)
+{
+    return run->file && run->file->complete;
+}
+
+static bool image_failed(const struct image *image)
+{
+    return image->end == SLOT_END_SIGNAL || (image->end == SLOT_END_EXIT && image->status != 0);
+}
+
+bool run_succeeded(const struct run *run)
+{
+    if (is_complete(run))
+        return run->file->wait_status == 0;
+    return run->command && run->command->end == SLOT_END_EXIT && run->command->status == 0;
+}
+
+bool run_failed(const struct run *run)
+{
+    if (is_complete(run))
+        return run->file->wait_status != 0 || run->file->hung || run->file->timed_out;
+    return run->command && image_failed(run->command);
+}
+
+bool image_read_slot(const struct image *image, struct record_slot *slot, GError **error)
+{
+    if (!image->slots_path) {
+        struct record_header header;
+        if (!record_header_read(image->record_path, &header, error))
+            return false;
+        *slot = header.slot;
+        return true;
+    }
+    int file = open_regular_file(image->slots_path, error);
+    if (file < 0)
+        return false;
+    enum slot_reading reading = slot_read(file, image->slot_index, image->slots_path, slot, error);
+    close(file);
+    return reading == SLOT_READ ||
+           (reading != SLOT_BAD && FAIL(error, "%s changed while it was read", image->slots_path));
+}
+
+static void note_problem(GPtrArray *problems, GError *error)
+{
+    if (problems)
+        g_ptr_array_add(problems, g_strdup(error->message));
+    g_error_free(error);
+}
+
+static void open_record(struct process *process, const struct image *image, GPtrArray *problems)
+{
+    if (!image->record_path && !(process->slot.flags & SLOT_HAS_RECORD))
+        return;
+    g_autofree char *usual_path = slot_file_path(image->folder, &process->slot, RECORD_SUFFIX);
+    const char *path = image->record_path ? image->record_path : usual_path;
+    GError *error = NULL;
+    if (access(path, F_OK) != 0 && errno == ENOENT)
+        (void)FAIL(&error, "the record of %s is missing: %s", image->program, path);
+    else if ((process->record = record_open(path, &error)) && record_damage(process->record))
+        (void)FAIL(&error, "%s", record_damage(process->record));
+    if (error)
+        note_problem(problems, error);
+}
+
+static void open_snapshot(struct process *process, const struct image *image, GPtrArray *problems)
+{
+    g_autofree char *path = slot_file_path(image->folder, &process->slot, SNAPSHOT_SUFFIX);
+    GError *error = NULL;
+    if (access(path, F_OK) == 0 && !(process->snapshot = snapshot_load(path, &error)))
+        note_problem(problems, error);
+}
+
+static void settle_end(struct process *process, const struct run *run, const struct image *image)
+{
+    struct record_slot *slot = &process->slot;
+    const struct snapshot *snapshot = process->snapshot;
+    if (snapshot && (snapshot->reason == SNAPSHOT_HANG || snapshot->reason == SNAPSHOT_TIMEOUT)) {
+        /* The SIGKILL was the supervisor's. */
+        slot->end = SLOT_END_UNKNOWN;
+    } else if (image->replaced) {
+        slot->end = SLOT_END_EXEC;
+    } else if (image == run->command && is_complete(run)) {
+        int status = run->file->wait_status;
+        slot->end = WIFSIGNALED(status) ? SLOT_END_SIGNAL : SLOT_END_EXIT;
+        slot->status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    } else if (slot->end == SLOT_END_UNKNOWN) {
+        process->still_running = slot_is_alive(slot);
+    }
+}
+
+static bool is_other_rank(const struct image *image, const struct image *other)
+{
+    return other->rank >= 0 && other->rank != image->rank && other->job == image->job &&
+           other->kind != SLOT_LAUNCH;
+}
+
+static struct process *open_alone(const struct run *run, const struct image *image,
+                                  GPtrArray *problems)
+{
+    struct process *process = g_new0(struct process, 1);
+    GError *error = NULL;
+    if (!image_read_slot(image, &process->slot, &error)) {
+        note_problem(problems, error);
+        g_free(process);
+        return NULL;
+    }
+    process->supervision = is_complete(run) ? SUPERVISION_COMPLETE : SUPERVISION_NONE;
+    process->is_command = image->is_command;
+    process->command_succeeded = run_succeeded(run);
+    open_record(process, image, problems);
+    open_snapshot(process, image, problems);
+    settle_end(process, run, image);
+    return process;
+}
+
+static void free_rank(void *process)
+{
+    process_free(process);
+}
+
+static void meet_other_ranks(struct process *process, const struct run *run,
+                             const struct image *image)
+{
+    GPtrArray *ranks = process->snapshot ? g_ptr_array_new_with_free_func(free_rank) : NULL;
+    bool was_hung = process->snapshot && process->snapshot->reason == SNAPSHOT_HANG;
+    FOR_EACH (struct image, other, run->images) {
+        if (!is_other_rank(image, other))
+            continue;
+        process->other_rank_failed |= !was_hung && image_failed(other);
+        struct process *rank = ranks && !other->replaced ? open_alone(run, other, NULL) : NULL;
+        if (!rank)
+            continue;
+        /* Once the supervisor has ended one rank, the launcher ends the others. */
+        process->other_rank_failed |=
+            !was_hung && rank->snapshot && rank->snapshot->reason == SNAPSHOT_HANG;
+        g_ptr_array_add(ranks, rank);
+    }
+    process->other_ranks = ranks;
+}
+
+struct process *image_open(const struct run *run, struct image *image, GPtrArray *problems)
+{
+    struct process *process = open_alone(run, image, problems);
+    if (process && image->core)
+        process_take_core(process, image->core);
+    if (process && image->rank >= 0)
+        meet_other_ranks(process, run, image);
+    return process;
+}
+
+void process_take_core(struct process *process, struct core *core)
+{
+    g_clear_pointer(&process->snapshot, snapshot_free);
+    process->snapshot = g_steal_pointer(&core->snapshot);
+    if (process->snapshot->reason == SNAPSHOT_CRASH) {
+        process->slot.end = SLOT_END_SIGNAL;
+        process->slot.status = process->snapshot->signal;
+    }
+}
+
+void process_free(struct process *process)
+{
+    g_clear_pointer(&process->record, record_free);
+    g_clear_pointer(&process->snapshot, snapshot_free);
+    if (process->other_ranks)
+        g_ptr_array_unref((GPtrArray *)process->other_ranks);
+    g_free(process);
+}

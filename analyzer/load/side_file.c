@@ -1,0 +1,107 @@
+#include "analyzer/load/side_file.h"
+
+#include "analyzer/error.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_SIDE_FILE_SIZE = 256 << 20 };
+
+int open_regular_file(const char *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        (void)FAIL(error, "%s is not a regular file", path);
+        return -1;
+    }
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (file < 0)
+        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
+    return file;
+}
+
+static bool write_line(const char *path, int flags, json_t *object, GError **error)
+{
+    char *text = json_dumps(object, JSON_COMPACT);
+    json_decref(object);
+    g_autofree char *line = g_strconcat(text, "\n", NULL);
+    free(text);
+    int file = open(path, flags | O_WRONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600);
+    errno = file < 0 ? errno : ENOSPC; /* the cause of a short write */
+    bool written = line && file >= 0 && write(file, line, strlen(line)) == (ssize_t)strlen(line);
+    int cause = errno;
+    if (file >= 0)
+        close(file);
+    return written || FAIL(error, "cannot write %s: %s", path, g_strerror(cause));
+}
+
+bool side_file_create(const char *path, json_t *object, GError **error)
+{
+    return write_line(path, O_CREAT | O_EXCL, object, error);
+}
+
+bool side_file_append(const char *path, json_t *object, GError **error)
+{
+    return write_line(path, O_APPEND, object, error);
+}
+
+static bool merge_lines(const char *path, json_t *whole, GError **error)
+{
+    int file = open_regular_file(path, error);
+    if (file < 0)
+        return false;
+    off_t size = lseek(file, 0, SEEK_END);
+    bool sound = size > 0 && size <= MAX_SIDE_FILE_SIZE;
+    g_autofree char *bytes = g_malloc(sound ? (size_t)size : 1);
+    sound = sound && pread(file, bytes, (size_t)size, 0) == size;
+    close(file);
+    for (const char *line = bytes; sound && line < bytes + size;) {
+        const char *end = memchr(line, '\n', (size_t)(bytes + size - line));
+        if (!end)
+            return FAIL(error, "%s is cut short, or is not exitsan's", path);
+        g_autoptr(json_t) part = json_loadb(line, (size_t)(end - line), 0, NULL);
+        sound = json_object_update(whole, part) == 0;
+        line = end + 1;
+    }
+    return sound || FAIL(error, "%s is damaged, or is not exitsan's", path);
+}
+
+json_t *side_file_read(const char *path, const char *format, int version, GError **error)
+{
+    g_autoptr(json_t) whole = json_object();
+    if (!merge_lines(path, whole, error))
+        return NULL;
+    json_int_t found = json_integer_value(json_object_get(whole, format));
+    if (found >= 1 && found <= version)
+        return g_steal_pointer(&whole);
+    if (found > version)
+        (void)FAIL(error,
+                   "%s was written by a newer exitsan (format %lld; this one reads up to %d)", path,
+                   (long long)found, version);
+    else
+        (void)FAIL(error, "%s is not exitsan's: it has no format version", path);
+    return NULL;
+}
+
+json_t *side_text_pack(const char *text)
+{
+    g_autofree char *escaped = text ? g_strescape(text, NULL) : NULL;
+    return escaped ? json_string(escaped) : json_null();
+}
+
+char *side_text_unpack(const json_t *string)
+{
+    const char *escaped = json_string_value(string);
+    if (!escaped)
+        return NULL;
+    /* GLib warns of an escape that the text's end cuts short. */
+    size_t length = strlen(escaped), backslashes = 0;
+    while (backslashes < length && escaped[length - 1 - backslashes] == '\\')
+        backslashes++;
+    g_autofree char *whole = g_strndup(escaped, length - backslashes % 2);
+    return g_strcompress(whole);
+}

@@ -1,0 +1,42 @@
+/* Reads slots, and finds what belongs to one: its files, its arguments and its live process. */
+#ifndef EXITSAN_SLOTS_H
+#define EXITSAN_SLOTS_H
+
+#include "preload/include/record_format.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum slot_reading {
+    SLOT_READ,
+    SLOT_UNWRITTEN, /* its place was taken, and its process has not filled it, or never will */
+    SLOT_BAD,       /* `error` says how */
+    SLOT_NO_MORE,
+};
+enum slot_reading slot_read(int file, size_t index, const char *path, struct record_slot *slot,
+                            GError **error);
+
+/* Reads a record's header alone, and checks the slot in it. */
+bool record_header_read(const char *path, struct record_header *header, GError **error);
+
+/* Whether a file's name is that of a slots file of the run with this token. */
+bool is_slots_file_of(const char *name, const char *token);
+
+/* FOLDER/HOST-PID-ID and the suffix. The caller frees it. */
+char *slot_file_path(const char *folder, const struct record_slot *slot, const char *suffix);
+
+/* Null-terminated, with at least one word. Free it with g_strfreev. */
+char **slot_arguments(const struct record_slot *slot);
+
+/* A slot for a process that took none. */
+struct record_slot slot_make_up(int pid, int parent_pid, char *const *command);
+/* Likewise, from /proc. */
+struct record_slot slot_make_up_live(int pid);
+
+/* Whether the process with the slot's pid on this host is the one that took it: it has the slot's
+ * record mapped, or else its run's slots file. Pids repeat, and differ between containers. */
+bool slot_is_alive(const struct record_slot *slot);
+
+bool process_has_preload(int pid);
+
+#endif

@@ -1,0 +1,205 @@
+#include "analyzer/load/snapshot_file.h"
+
+#include "analyzer/error.h"
+#include "analyzer/load/side_file.h"
+#include "reports/finding.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#define SNAPSHOT_FORMAT "exitsan_snapshot"
+enum { SNAPSHOT_VERSION = 1, NO_MODULE = -1 };
+
+static const char *const reason_names[] = {
+    [SNAPSHOT_STALL] = "stall", [SNAPSHOT_HANG] = "hang",         [SNAPSHOT_TIMEOUT] = "timeout",
+    [SNAPSHOT_ASKED] = "asked", [SNAPSHOT_STOPPING] = "stopping",
+};
+
+static json_t *pack_module(const struct module *module)
+{
+    return json_pack("{so so sI sI sI sI sI sb sb}", "path", side_text_pack(module->path),
+                     "build_id", side_text_pack(module->build_id), "size",
+                     (json_int_t)module->file_size, "mtime", (json_int_t)module->file_mtime, "bias",
+                     (json_int_t)module->bias, "start", (json_int_t)module->start, "end",
+                     (json_int_t)module->end, "program", module->is_program, "exitsan",
+                     module->is_exitsan);
+}
+
+static json_t *pack_trace(const GArray *trace, GPtrArray *modules)
+{
+    json_t *frames = json_array();
+    for (guint i = 0; i < trace->len; i++) {
+        const struct address *frame = &g_array_index(trace, struct address, i);
+        guint index = 0;
+        int module = g_ptr_array_find(modules, frame->module, &index) ? (int)index : NO_MODULE;
+        json_array_append_new(frames, json_pack("[iI]", module, (json_int_t)frame->offset));
+    }
+    return frames;
+}
+
+static json_t *pack_thread(const struct standing *thread, GPtrArray *modules)
+{
+    return json_pack("{si so so si sI si si si so sb}", "tid", thread->tid, "name",
+                     side_text_pack(thread->name), "trace", pack_trace(thread->trace, modules),
+                     "stance", thread->stance, "futex", (json_int_t)thread->futex, "joins",
+                     thread->joins, "lock_holder", thread->lock_holder, "child", thread->child,
+                     "descriptor", side_text_pack(thread->descriptor), "in_signal_handler",
+                     thread->in_signal_handler);
+}
+
+static json_t *pack_eventfds(const GArray *eventfds)
+{
+    if (!eventfds)
+        return json_null();
+    json_t *list = json_array();
+    for (guint i = 0; i < eventfds->len; i++) {
+        const struct eventfd_state *state = &g_array_index(eventfds, struct eventfd_state, i);
+        json_array_append_new(
+            list, json_pack("{si sb}", "number", state->number, "polled", state->polled));
+    }
+    return list;
+}
+
+static json_t *pack_snapshot(const struct snapshot *snapshot)
+{
+    json_t *modules = json_array(), *threads = json_array(), *gaps = json_array();
+    FOR_EACH (struct module, module, snapshot->modules)
+        json_array_append_new(modules, pack_module(module));
+    FOR_EACH (struct standing, thread, snapshot->threads)
+        json_array_append_new(threads, pack_thread(thread, snapshot->modules));
+    FOR_EACH (char, gap, snapshot->gaps)
+        json_array_append_new(gaps, side_text_pack(gap));
+    return json_pack("{si ss sf so so so so}", SNAPSHOT_FORMAT, SNAPSHOT_VERSION, "reason",
+                     reason_names[snapshot->reason], "seconds", snapshot->seconds, "modules",
+                     modules, "threads", threads, "eventfds", pack_eventfds(snapshot->eventfds),
+                     "gaps", gaps);
+}
+
+bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **error)
+{
+    g_autofree char *draft = g_strconcat(path, ".part", NULL);
+    unlink(draft);
+    bool saved =
+        side_file_create(draft, pack_snapshot(snapshot), error) &&
+        (rename(draft, path) == 0 || FAIL(error, "cannot write %s: %s", path, g_strerror(errno)));
+    if (!saved)
+        unlink(draft);
+    return saved;
+}
+
+static uint64_t get_number(const json_t *object, const char *name)
+{
+    return (uint64_t)json_integer_value(json_object_get(object, name));
+}
+
+static char *get_text(const json_t *object, const char *name)
+{
+    return side_text_unpack(json_object_get(object, name));
+}
+
+static bool get_flag(const json_t *object, const char *name)
+{
+    return json_is_true(json_object_get(object, name));
+}
+
+static bool unpack_module(const json_t *packed, struct snapshot *snapshot)
+{
+    struct module *module = g_new(struct module, 1);
+    *module = (struct module){
+        .path = get_text(packed, "path"),
+        .build_id = get_text(packed, "build_id"),
+        .file_size = get_number(packed, "size"),
+        .file_mtime = get_number(packed, "mtime"),
+        .bias = get_number(packed, "bias"),
+        .start = get_number(packed, "start"),
+        .end = get_number(packed, "end"),
+        .is_program = get_flag(packed, "program"),
+        .is_exitsan = get_flag(packed, "exitsan"),
+    };
+    g_ptr_array_add(snapshot->modules, module);
+    const char *id = module->build_id ? module->build_id : "";
+    return module->path && !id[strspn(id, "0123456789abcdef")];
+}
+
+static bool unpack_thread(const json_t *packed, struct snapshot *snapshot)
+{
+    struct standing *thread = snapshot_add_thread(snapshot, (int)get_number(packed, "tid"));
+    uint64_t stance = get_number(packed, "stance");
+    thread->stance = stance <= STANCE_BLOCKED ? (enum stance)stance : STANCE_UNKNOWN;
+    thread->name = get_text(packed, "name");
+    thread->futex = get_number(packed, "futex");
+    thread->joins = (int)get_number(packed, "joins");
+    thread->lock_holder = (int)get_number(packed, "lock_holder");
+    thread->child = (int)get_number(packed, "child");
+    thread->descriptor = get_text(packed, "descriptor");
+    thread->in_signal_handler = get_flag(packed, "in_signal_handler");
+    size_t index = 0;
+    json_t *frame = NULL;
+    json_array_foreach (json_object_get(packed, "trace"), index, frame) {
+        int module = 0;
+        json_int_t offset = 0;
+        if (json_unpack(frame, "[iI]", &module, &offset) != 0 || module < NO_MODULE ||
+            module >= (int)snapshot->modules->len)
+            return false;
+        struct address address = {module == NO_MODULE ? NULL : snapshot->modules->pdata[module],
+                                  (uint64_t)offset};
+        g_array_append_val(thread->trace, address);
+    }
+    return true;
+}
+
+static bool unpack_eventfd(const json_t *packed, struct snapshot *snapshot)
+{
+    struct eventfd_state state = {(int)get_number(packed, "number"), get_flag(packed, "polled")};
+    g_array_append_val(snapshot->eventfds, state);
+    return true;
+}
+
+static bool unpack_gap(const json_t *packed, struct snapshot *snapshot)
+{
+    if (json_is_string(packed))
+        g_ptr_array_add(snapshot->gaps, side_text_unpack(packed));
+    return json_is_string(packed);
+}
+
+static bool unpack_each(const json_t *file, const char *name,
+                        bool (*unpack)(const json_t *, struct snapshot *),
+                        struct snapshot *snapshot)
+{
+    const json_t *list = json_object_get(file, name);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        if (!unpack(json_array_get(list, i), snapshot))
+            return false;
+    return true;
+}
+
+static struct snapshot *unpack_snapshot(const json_t *file, enum snapshot_reason reason)
+{
+    struct snapshot *snapshot = snapshot_new(reason);
+    snapshot->seconds = json_number_value(json_object_get(file, "seconds"));
+    if (json_is_array(json_object_get(file, "eventfds")))
+        snapshot->eventfds = g_array_new(false, false, sizeof(struct eventfd_state));
+    if (unpack_each(file, "modules", unpack_module, snapshot) &&
+        unpack_each(file, "threads", unpack_thread, snapshot) &&
+        unpack_each(file, "eventfds", unpack_eventfd, snapshot) &&
+        unpack_each(file, "gaps", unpack_gap, snapshot))
+        return snapshot;
+    snapshot_free(snapshot);
+    return NULL;
+}
+
+struct snapshot *snapshot_load(const char *path, GError **error)
+{
+    g_autoptr(json_t) file = side_file_read(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, error);
+    if (!file)
+        return NULL;
+    const char *name = json_string_value(json_object_get(file, "reason"));
+    struct snapshot *snapshot = NULL;
+    for (size_t reason = 0; name && reason < G_N_ELEMENTS(reason_names); reason++)
+        if (g_strcmp0(name, reason_names[reason]) == 0)
+            snapshot = unpack_snapshot(file, (enum snapshot_reason)reason);
+    if (!snapshot)
+        (void)FAIL(error, "%s is damaged", path);
+    return snapshot;
+}

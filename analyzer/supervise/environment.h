@@ -1,0 +1,30 @@
+/* Finds libexitsan.so, and makes the environment that loads it into a program. */
+#ifndef EXITSAN_ENVIRONMENT_H
+#define EXITSAN_ENVIRONMENT_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* The library beside this program or in its install prefix. The caller frees it. */
+char *library_find(GError **error);
+
+struct preload {
+    char *library;     /* by a path that LD_PRELOAD can hold */
+    char *link_folder; /* made where the real path is not one; or null */
+};
+
+bool preload_init(struct preload *preload, GError **error);
+void preload_deinit(struct preload *preload);
+
+struct preload_settings {
+    const char *folder; /* absolute */
+    const char *token;
+    bool provoke_threads, provoke_memory;
+    const GPtrArray *pools, *teardowns; /* char *; may be null */
+};
+
+/* This process's environment with the preload added. Free it with g_strfreev. */
+char **preload_environment(const struct preload *preload, const struct preload_settings *settings,
+                           GError **error);
+
+#endif
