@@ -24,10 +24,25 @@ static struct address code_of(const struct cursor *cursor)
     return address_space_locate(cursor->space, cursor->registers.pc - !cursor->interrupted);
 }
 
-static enum answer follows_call(const struct address_space *space, uint64_t pc, uint64_t *callee)
+/* A signal handler returns to a trampoline that nothing called. */
+static bool is_trampoline(const struct address_space *space, struct address code)
+{
+    bool is_signal_frame = false;
+    Dwarf_Frame *rules = symbols_unwind_rules(space->symbols, code);
+    if (rules)
+        dwarf_frame_info(rules, NULL, NULL, &is_signal_frame);
+    free(rules);
+    return is_signal_frame;
+}
+
+static enum answer is_return_address(const struct address_space *space, uint64_t pc,
+                                     uint64_t *callee)
 {
     struct address code = address_space_locate(space, pc);
-    return code.module ? symbols_follows_call(space->symbols, code, callee) : ANSWER_NO;
+    if (!code.module)
+        return ANSWER_NO;
+    enum answer answer = symbols_follows_call(space->symbols, code, callee);
+    return answer == ANSWER_NO && is_trampoline(space, code) ? ANSWER_YES : answer;
 }
 
 /* On both CPUs a frame pointer points at the caller's, and the return address lies after that. */
@@ -48,7 +63,7 @@ static enum step step_by_frame_pointer(const struct cursor *cursor, struct regis
     /* Generated code is in no module, but then the chain must at least go on upwards. */
     bool is_generated = !address_space_locate(cursor->space, caller->pc).module && record[0] > fp &&
                         record[0] - fp < MAX_SCAN;
-    return is_generated || follows_call(cursor->space, caller->pc, &callee) != ANSWER_NO
+    return is_generated || is_return_address(cursor->space, caller->pc, &callee) != ANSWER_NO
                ? STEP_CALLER
                : STEP_FAILED;
 }
@@ -65,8 +80,8 @@ static enum step step_from_entry(const struct cursor *cursor, struct registers *
         caller->pc = caller->values[cpu->link] & cpu->code_bits;
     }
     uint64_t callee;
-    return follows_call(cursor->space, caller->pc, &callee) == ANSWER_YES ? STEP_CALLER
-                                                                          : STEP_FAILED;
+    return is_return_address(cursor->space, caller->pc, &callee) == ANSWER_YES ? STEP_CALLER
+                                                                               : STEP_FAILED;
 }
 
 static enum step step(struct cursor *cursor)
@@ -110,7 +125,7 @@ static bool may_have_called(const struct cursor *cursor, uint64_t return_address
 {
     const struct address_space *space = cursor->space;
     uint64_t callee;
-    if (follows_call(space, return_address, &callee) != ANSWER_YES)
+    if (is_return_address(space, return_address, &callee) != ANSWER_YES)
         return false;
     if (!callee)
         return true;
@@ -141,7 +156,7 @@ static bool guess_frame_pointer(struct cursor *cursor)
     uint64_t sp = cursor->registers.values[cpu->sp], size = 0, pc, callee;
     bool has_size = symbols_frame_size(cursor->space->symbols, code_of(cursor), &size);
     uint64_t expected = memory_word(memory, sp + size + WORD) & cpu->code_bits;
-    if (has_size && follows_call(cursor->space, expected, &callee) == ANSWER_YES &&
+    if (has_size && is_return_address(cursor->space, expected, &callee) == ANSWER_YES &&
         try_frame_pointer(cursor, sp + size))
         return true;
     /* A leaf that left its return address in a register has no pair: the next is its caller's. */

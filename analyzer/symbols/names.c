@@ -216,6 +216,20 @@ static char *plain_name(const char *symbol, enum name_kind kind)
     return g_strdup(kind == NAME_OF_DATA && dot && dot[1] ? dot + 1 : symbol);
 }
 
+/* gcc counts the variable that a lambda initialises as its scope, marked by "M". clang does not. */
+static void cut_initialised_variable(char *name, const char *symbol)
+{
+    char *end = strstr(name, "::" LAMBDA_NAME), *start = end;
+    if (!end)
+        return;
+    while (start > name && is_word(start[-1]))
+        start--;
+    int length = (int)(end - start);
+    g_autofree char *marked = g_strdup_printf("%d%.*sMUl", length, length, start);
+    if (strstr(symbol, marked))
+        memmove(start, end + strlen("::"), strlen(end + strlen("::")) + 1);
+}
+
 char *name_from_symbol(const char *mangled, enum name_kind kind)
 {
     g_autofree char *symbol = g_strndup(mangled, strcspn(mangled, "@"));
@@ -224,6 +238,7 @@ char *name_from_symbol(const char *mangled, enum name_kind kind)
     char *cxx =
         !rust && g_str_has_prefix(symbol, "_Z") ? cplus_demangle_v3(symbol, DMGL_ANSI) : NULL;
     char *name = rust ? g_strdup(rust) : cxx ? name_from_text(cxx, kind) : plain_name(symbol, kind);
+    cut_initialised_variable(name, symbol);
     free(rust);
     free(cxx);
     return name;
