@@ -45,7 +45,6 @@ struct report {
     unsigned provoked_runs;
     unsigned duplicate_runs; /* given twice, and counted once */
     bool interrupted;
-    bool has_baseline;
     enum severity fail_on;
     char *records; /* the folder where they were kept; the command sets it */
 

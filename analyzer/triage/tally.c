@@ -17,7 +17,6 @@ struct tally *tally_new(const struct tally_settings *settings, GError **error)
     };
     causes_init(&tally->causes);
     tally->report->fail_on = settings->fail_on;
-    tally->report->has_baseline = settings->baseline != NULL;
     if (settings->keep_processes) {
         tally->report->processes = spool_new();
         tally->report->run_log = spool_new();

@@ -36,23 +36,40 @@ static void pick(struct picks *picks, int item)
         picks->items[picks->count++] = item;
 }
 
-/* Picks up to `wanted` frames of one origin, going from `from` to `to` in either direction. */
+/* Picks up to `wanted` frames of one origin, going from `from` to `to` in either direction. A
+ * nameless frame of some other library would tell nothing. */
 static void pick_along(struct picks *picks, int from, int to, enum origin origin, unsigned wanted)
 {
     unsigned goal = picks->count + wanted;
     int step = from <= to ? 1 : -1;
-    for (int index = from; index != to + step && picks->count < goal; index += step)
-        if (frame_at(picks, index)->origin == origin &&
-            (index == picks->subject || frame_at(picks, index)->function ||
-             origin == frame_at(picks, picks->subject)->origin))
+    bool needs_name = origin != frame_at(picks, picks->subject)->origin;
+    for (int index = from; index != to + step && picks->count < goal; index += step) {
+        const struct frame *frame = frame_at(picks, index);
+        if (frame->origin == origin && (frame->function || !needs_name))
             pick(picks, index);
+    }
+}
+
+static bool is_main(const struct frame *frame)
+{
+    return g_strcmp0(frame->function, "main") == 0;
 }
 
 static int last_frame_of_interest(const struct picks *picks)
 {
     int last = picks->subject;
-    while (last + 1 < (int)picks->frames->len && g_strcmp0(frame_at(picks, last)->function, "main"))
+    while (last + 1 < (int)picks->frames->len && !is_main(frame_at(picks, last)))
         last++;
+    return last;
+}
+
+/* The handler, thread or call from main that the subject runs in. */
+static int outermost_frame(const struct picks *picks, int last)
+{
+    enum origin origin = frame_at(picks, picks->subject)->origin;
+    while (last > picks->subject &&
+           (frame_at(picks, last)->origin != origin || is_main(frame_at(picks, last))))
+        last--;
     return last;
 }
 
@@ -71,15 +88,11 @@ static struct picks pick_lines(const struct stack *stack, unsigned depth)
     pick(&picks, picks.subject);
     if (subject->source && stack->role != ROLE_CONTEXT)
         pick(&picks, SOURCE_LINE);
-    /* Its caller; the handler or thread that it all runs in; the library call that it made. */
+    /* Its caller; what it all runs in; the library call that it made, and where that got to. */
     pick_along(&picks, picks.subject, last, subject->origin, 1);
     if (subject->origin == ORIGIN_RUNTIME)
         return picks;
-    int outermost =
-        last - (last > picks.subject && !g_strcmp0(frame_at(&picks, last)->function, "main"));
-    while (frame_at(&picks, outermost)->origin != subject->origin)
-        outermost--;
-    pick(&picks, outermost);
+    pick(&picks, outermost_frame(&picks, last));
     pick_along(&picks, picks.subject, 0, ORIGIN_LIBRARY, 1);
     pick_along(&picks, 0, picks.subject, ORIGIN_LIBRARY, 1);
     pick_along(&picks, picks.subject, last, subject->origin, MAX_PICKS);

@@ -11,6 +11,7 @@ enum {
     TESTS_SHOWN = 5,
     /* A frame and its source line matter more than the blank lines between stacks. */
     ESSENTIAL_DEPTH = 2,
+    ESSENTIAL_STACKS = 3,
     /* More stacks than these could not fit even as two lines each. */
     MAX_STACKS = TEXT_LINE_BUDGET / 2,
 };
@@ -23,6 +24,7 @@ struct layout {
     unsigned *depths; /* for each stack; 0 hides it */
     unsigned dropped; /* for lack of room */
     bool spaced;
+    bool terse; /* the prose gets half its lines */
 };
 
 void text_finding_header(struct page *page, const struct report *report,
@@ -107,17 +109,17 @@ static char *continue_sentence(const struct finding *finding, const char *senten
     return text;
 }
 
-static void add_advice(struct page *page, const struct finding *finding)
+static void add_advice(struct page *page, const struct finding *finding, unsigned max_lines)
 {
     if (finding->provocation || finding->hint || finding->confirm)
         page_end_line(page);
     if (finding->provocation) {
         g_autofree char *provocation = continue_sentence(finding, finding->provocation);
-        page_paragraph(page, STYLE_WARN, "Provoked: ", provocation, ADVICE_LINES);
+        page_paragraph(page, STYLE_WARN, "Provoked: ", provocation, max_lines);
     }
     if (finding->hint) {
         g_autofree char *hint = continue_sentence(finding, finding->hint);
-        page_paragraph(page, STYLE_GOOD, "Fix: ", hint, ADVICE_LINES);
+        page_paragraph(page, STYLE_GOOD, "Fix: ", hint, max_lines);
     }
     if (finding->confirm) {
         page_add(page, STYLE_BOLD, "To confirm: ");
@@ -131,14 +133,14 @@ static struct page *render(const struct layout *layout)
     struct page *page = page_new(layout->options);
     text_finding_header(page, layout->report, finding);
     g_autofree char *story = phrase_story(finding);
-    page_paragraph(page, STYLE_PLAIN, "", story, STORY_LINES);
+    page_paragraph(page, STYLE_PLAIN, "", story, STORY_LINES >> layout->terse);
     if (finding->tests->len > 1) {
         g_autofree char *tests =
             phrase_list(finding->tests, layout->options->verbose ? G_MAXUINT : TESTS_SHOWN);
         page_paragraph(page, STYLE_PLAIN, "Seen in: ", tests, 2);
     }
     add_evidence(page, layout);
-    add_advice(page, finding);
+    add_advice(page, finding, ADVICE_LINES >> layout->terse);
     return page;
 }
 
@@ -174,19 +176,26 @@ static void drop_stacks(struct layout *layout, unsigned shown)
         return;
     for (; shown > MAX_STACKS || !fits(layout); shown--) {
         unsigned index = least_needed_stack(layout);
-        if (index == G_MAXUINT)
+        layout->terse = index == G_MAXUINT;
+        if (layout->terse)
             return;
         layout->depths[index] = 0;
         layout->dropped++;
     }
 }
 
+enum {
+    USES = 1 << ROLE_USE,
+    LIFETIME = 1 << ROLE_CREATE | 1 << ROLE_DESTROY,
+    CONTEXT = 1 << ROLE_CONTEXT,
+};
+
 /* Takes each shown stack of the given roles one line deeper, to `depth`, while there is room. */
-static void deepen(struct layout *layout, unsigned depth, bool context)
+static void deepen(struct layout *layout, unsigned roles, unsigned depth)
 {
     for (unsigned i = 0; i < layout->finding->stacks->len; i++) {
         const struct stack *stack = layout->finding->stacks->pdata[i];
-        if ((stack->role == ROLE_CONTEXT) != context || layout->depths[i] != depth - 1 ||
+        if (!(roles & 1U << stack->role) || layout->depths[i] != depth - 1 ||
             text_stack_depth(stack) < depth)
             continue;
         layout->depths[i]++;
@@ -206,19 +215,20 @@ static void share_budget(struct layout *layout)
         if (stack->minor)
             continue;
         /* Room for the source lines of the first stacks comes before that for more context. */
-        bool is_essential = stack->role != ROLE_CONTEXT && shown < ROLE_CONTEXT;
+        bool is_essential = stack->role != ROLE_CONTEXT && shown < ESSENTIAL_STACKS;
         layout->depths[i] = is_essential ? ESSENTIAL_DEPTH : 1;
         deepest = MAX(deepest, text_stack_depth(stack));
         shown++;
     }
     drop_stacks(layout, shown);
-    deepen(layout, ESSENTIAL_DEPTH, false);
-    deepen(layout, ESSENTIAL_DEPTH + 1, false);
+    deepen(layout, USES | LIFETIME, ESSENTIAL_DEPTH);
+    deepen(layout, USES, ESSENTIAL_DEPTH + 1);
     layout->spaced = true;
     layout->spaced = fits(layout);
-    for (unsigned depth = ESSENTIAL_DEPTH; depth <= deepest + 1; depth++) {
-        deepen(layout, depth + 1, false);
-        deepen(layout, depth, true);
+    for (unsigned depth = ESSENTIAL_DEPTH; depth <= deepest; depth++) {
+        deepen(layout, USES, depth + 2);
+        deepen(layout, LIFETIME, depth + 1);
+        deepen(layout, CONTEXT, depth);
     }
 }
 
@@ -226,7 +236,7 @@ void text_finding(struct page *page, const struct report *report, const struct f
                   unsigned budget)
 {
     g_autofree unsigned *depths = g_new0(unsigned, finding->stacks->len + 1);
-    struct layout layout = {report, finding, page->options, budget, depths, 0, false};
+    struct layout layout = {report, finding, page->options, budget, depths, 0, false, false};
     if (page->options->verbose) {
         for (unsigned i = 0; i < finding->stacks->len; i++)
             depths[i] = 1;
