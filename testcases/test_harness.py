@@ -2,11 +2,14 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from support.compiler import SHARED
+from support.directives import read_programs
 from support.process import execute, wait_until
+from support.programs import mismatches
 from support.project import MissingError, require
 
 
@@ -63,3 +66,43 @@ def test_a_driver_calls_the_analyzer_under_the_sanitizers(driver):
 def test_a_missing_tool_is_an_error():
     with pytest.raises(MissingError, match="no-such-tool"):
         require("no-such-tool")
+
+
+BUGGY = """\
+// CASES: first second
+// EXPECT: error|warning crash "widget"
+draw(); // ROLE[first]: use
+idle(); // NOT-ROLE: use
+"""
+
+
+def crash(summary="a widget", severity="error", lines=(3,)):
+    frames = [{"function": "f", "file": "src/bug.c", "line": line} for line in lines]
+    stacks = [{"role": "use", "frames": frames}]
+    return {"kind": "crash", "severity": severity, "summary": summary, "stacks": stacks}
+
+
+@pytest.mark.parametrize(
+    ("problems", "matches"),
+    [
+        ([crash()], True),
+        ([crash(severity="warning")], True),
+        ([], False),
+        ([crash(), crash()], False),
+        ([crash(summary="a gadget")], False),
+        ([{**crash(), "kind": "stuck"}], False),
+        ([crash(lines=[2])], False),
+        ([crash(lines=[3, 4])], False),
+    ],
+)
+def test_only_the_expected_findings_match(problems, matches, tmp_path):
+    (tmp_path / "bug.c").write_text(BUGGY)
+    first, _ = read_programs(tmp_path / "bug.c")
+    assert (not mismatches(first, SimpleNamespace(problems=problems, notes=[]))) == matches
+
+
+@pytest.mark.parametrize("typo", ["// ROLES: use", "// ROLE: user", "// NATIVE[third]: hang"])
+def test_a_mistyped_directive_is_an_error(typo, tmp_path):
+    (tmp_path / "bug.c").write_text(BUGGY + typo)
+    with pytest.raises(ValueError, match=r"bug\.c:5"):
+        read_programs(tmp_path / "bug.c")

@@ -14,18 +14,18 @@ from support.process import Completed
 from support.project import ROOT
 
 Json = dict[str, Any]
+SCHEMA = ROOT / "reports" / "json" / "exitsan-report.schema.json"
 
 
 @functools.cache
-def _validators() -> list[Any]:
-    schemas = [json.loads(path.read_text()) for path in ROOT.glob("reports/**/*schema*.json")]
-    return [jsonschema.validators.validator_for(schema)(schema) for schema in schemas]
+def _validator() -> Any:
+    schema = json.loads(SCHEMA.read_text())
+    return jsonschema.validators.validator_for(schema)(schema)
 
 
 def parse_report(text: str) -> Json:
     report: Json = json.loads(text)
-    for validator in _validators():
-        validator.validate(report)
+    _validator().validate(report)
     return report
 
 

@@ -1,0 +1,96 @@
+"""Runs testcases/programs/ and examples/ against the expectations in their comments."""
+
+import time
+
+import pytest
+
+from support.compiler import CLANG, GCC
+from support.directives import all_programs, read_programs
+from support.process import execute
+from support.programs import allowed_statuses, build, environment, mismatches
+from support.project import PROGRAMS
+
+ALL = all_programs()
+BUGS = [program for program in ALL if program.is_buggy]
+WITH_ORACLE = [program for program in BUGS if program.oracle_status is not None]
+NATIVE_HANG_S = 0.3
+
+
+def watch(exitsan, program, binary, *options):
+    all_options = [*program.words["OPTIONS"], *options]
+    return exitsan.run(binary, options=all_options, env=environment(program))
+
+
+def run_natively(program, binary, folder):
+    return execute(binary, cwd=folder, env=environment(program))
+
+
+def causes(outcome):
+    return sorted((finding["kind"], finding["fingerprint"]) for finding in outcome.problems)
+
+
+def assert_as_expected(program, outcome):
+    assert not mismatches(program, outcome), str(outcome)
+    assert outcome.status in allowed_statuses(program, outcome), str(outcome)
+
+
+@pytest.mark.parametrize("program", ALL, ids=str)
+def test_native_behaviour_is_as_stated(program, each_cc, spawn):
+    process = spawn(build(program, each_cc), env=environment(program))
+    if program.native_status is None:
+        time.sleep(NATIVE_HANG_S)
+        assert not process.has_ended(), str(process.kill())
+    else:
+        assert process.wait().status == program.native_status, str(process.wait())
+
+
+@pytest.mark.parametrize("program", BUGS, ids=str)
+def test_bug_is_explained(program, exitsan, sanitized, tmp_path):
+    outcomes = []
+    for compiler in (GCC, CLANG):
+        binary = build(program, compiler)
+        outcome = watch(exitsan, program, binary)
+        assert_as_expected(program, outcome)
+        if program.native_status is not None and not program.is_provoked:
+            assert outcome.stdout == run_natively(program, binary, tmp_path).stdout
+        assert causes(sanitized.report(outcome.records)) == causes(outcome)
+        outcomes.append(outcome)
+    assert causes(outcomes[0]) == causes(outcomes[1]), "\n".join(map(str, outcomes))
+    assert len(set(causes(outcomes[0]))) == len(outcomes[0].problems)
+
+
+@pytest.mark.parametrize("program", ALL, ids=str)
+def test_correct_program_is_left_alone(program, each_cc, exitsan, tmp_path):
+    """A bug's twin or a clean program; one of the two builds is provoked as well."""
+    binary = build(program, each_cc, fixed=program.is_buggy)
+    native = run_natively(program, binary, tmp_path)
+    assert native.status == (program.twin_status if program.is_buggy else program.native_status)
+
+    outcomes = [watch(exitsan, program, binary)]
+    if each_cc == GCC and not program.is_provoked:
+        outcomes.append(watch(exitsan, program, binary, "--provoke"))
+    for outcome in outcomes:
+        assert not outcome.problems, str(outcome)
+        assert (outcome.status, outcome.stdout) == (native.status, native.stdout), str(outcome)
+        assert program.is_provoked or outcome.stderr == native.stderr
+        assert "exitsan:" not in outcome.stderr
+    if not program.is_buggy:
+        assert not mismatches(program, outcomes[0]), str(outcomes[0])
+
+
+@pytest.mark.parametrize("program", WITH_ORACLE, ids=str)
+def test_a_mutex_that_is_really_destroyed_confirms_the_finding(program, exitsan, tmp_path):
+    """With this macro libstdc++ destroys a std::mutex as macOS does, so the silent bug aborts."""
+    macro = "-D_GTHREAD_USE_MUTEX_INIT_FUNC"
+    bug, twin = build(program, GCC, macro), build(program, GCC, macro, fixed=True)
+    assert run_natively(program, bug, tmp_path).status == program.oracle_status
+    assert run_natively(program, twin, tmp_path).status == 0
+    watch(exitsan, program, bug).only("error", "lock-after-destroy")
+    watch(exitsan, program, twin).assert_clean()
+
+
+def test_a_race_has_one_fingerprint_whether_predicted_provoked_or_seen(exitsan):
+    programs = read_programs(PROGRAMS / "threads" / "worker_outlives_static.cpp")
+    outcomes = [watch(exitsan, program, build(program, GCC)) for program in programs]
+    fingerprints = [finding["fingerprint"] for each in outcomes for finding in each.problems]
+    assert fingerprints == [fingerprints[0]] * 3
