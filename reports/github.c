@@ -126,10 +126,10 @@ bool github_publish(const struct report *report, FILE *commands, GError **error)
     if (!path || !*path)
         return true;
     /* Tests that run at once append to the same file, so each writes in one piece. */
-    g_autofree char *buffer = g_malloc(1 << 20);
+    static char buffer[1 << 20];
     FILE *summary = fopen(path, "ae");
     if (summary) {
-        setvbuf(summary, buffer, _IOFBF, 1 << 20);
+        setvbuf(summary, buffer, _IOFBF, sizeof buffer);
         write_summary(summary, report);
     }
     return (summary && fclose(summary) == 0) ||

@@ -5,23 +5,37 @@
 #include "reports/escape.h"
 #include "reports/json/codec.h"
 
-enum { MAX_MEGABYTES = 1024 };
+enum { MAX_MEGABYTES = 1024, QUOTED_LENGTH = 20 };
+
+/* A cut inside a word or a number is only a syntax error to the parser, but at the very end. */
+static bool is_cut_short(const char *text, const json_error_t *fault)
+{
+    enum json_error_code code = json_error_code(fault);
+    return code == json_error_premature_end_of_input ||
+           (code == json_error_invalid_syntax && !g_str_has_suffix(text, "}") &&
+            (size_t)fault->position >= strlen(text));
+}
 
 static bool parse_json(struct earlier *earlier, const char *name, const char *text, GError **error)
 {
     const char *start = text + strspn(text, " \t\n");
     if (!*start)
-        return FAIL(error, "%s is empty, so the run that should have written it did not end", name);
-    if (*start != '{')
-        return FAIL(error, "%s is not an exitsan JSON report: it does not start with '{'", name);
+        return FAIL(error, "%s is empty; did the run that should have written it end?", name);
+    if (*start != '{') {
+        g_autofree char *opening = g_strndup(start, MIN(strcspn(start, "\n"), QUOTED_LENGTH));
+        g_autofree char *quoted = escape_visible(opening);
+        return FAIL(error, "%s is not an exitsan JSON report: it starts with \"%s\", not with '{'",
+                    name, quoted);
+    }
     json_error_t fault;
     earlier->document = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
     if (earlier->document)
         return true;
-    if (json_error_code(&fault) == json_error_premature_end_of_input ||
-        (fault.position >= 0 && (size_t)fault.position >= strlen(text) &&
-         json_error_code(&fault) == json_error_invalid_syntax && !g_str_has_suffix(text, "}")))
+    if (is_cut_short(text, &fault))
         return FAIL(error, "%s:%d: the JSON report is cut short", name, fault.line);
+    if (json_error_code(&fault) == json_error_null_character)
+        return FAIL(error, "%s:%d:%d: a string holds \\u0000, which no report does", name,
+                    fault.line, fault.column);
     g_autofree char *cause = escape_visible(fault.text);
     return FAIL(error, "%s:%d:%d: not valid JSON: %s", name, fault.line, fault.column, cause);
 }
@@ -29,16 +43,19 @@ static bool parse_json(struct earlier *earlier, const char *name, const char *te
 static bool check_schema(const json_t *document, const char *name, GError **error)
 {
     const json_t *schema = json_object_get(document, "schema");
+    if (json_number_value(schema) == REPORT_SCHEMA)
+        return true;
     if (json_number_value(schema) > REPORT_SCHEMA)
         return FAIL(error, "%s has schema %g, from a newer exitsan; this one reads schema %d", name,
                     json_number_value(schema), REPORT_SCHEMA);
-    if (json_number_value(schema) == REPORT_SCHEMA)
-        return true;
-    return FAIL(
-        error, "%s is not an exitsan JSON report: it has no \"schema\": %d%s", name, REPORT_SCHEMA,
-        json_object_get(document, "$schema") && json_is_array(json_object_get(document, "runs"))
-            ? " (it looks like SARIF; use the file that --json writes)"
-            : "");
+    if (schema) {
+        g_autofree char *found = escape_json(schema, JSON_COMPACT);
+        return FAIL(error, "%s: schema: expected the number %d, not %.*s", name, REPORT_SCHEMA,
+                    QUOTED_LENGTH, found);
+    }
+    bool is_sarif = json_is_array(json_object_get(document, "runs"));
+    return FAIL(error, "%s is not an exitsan JSON report: it has no \"schema\"%s", name,
+                is_sarif ? " (it looks like SARIF; use the file that --json writes)" : "");
 }
 
 static bool check_processes(struct earlier *earlier, GError **error)

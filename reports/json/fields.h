@@ -22,8 +22,8 @@ enum field_type {
 struct field {
     const char *key;
     enum field_type type;
-    size_t offset;
     bool required;
+    size_t offset;
     const char *const *names;
     int name_count;
     const struct field *fields;

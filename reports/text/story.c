@@ -235,7 +235,7 @@ static void share_budget(struct layout *layout)
 void text_finding(struct page *page, const struct report *report, const struct finding *finding,
                   unsigned budget)
 {
-    g_autofree unsigned *depths = g_new0(unsigned, finding->stacks->len + 1);
+    unsigned *depths = g_new0(unsigned, finding->stacks->len + 1);
     struct layout layout = {report, finding, page->options, budget, depths, 0, false, false};
     if (page->options->verbose) {
         for (unsigned i = 0; i < finding->stacks->len; i++)
@@ -246,6 +246,7 @@ void text_finding(struct page *page, const struct report *report, const struct f
     }
     g_autoptr(Page) told = render(&layout);
     page_append(page, told);
+    g_free(depths);
 }
 
 char **text_finding_lines(const struct report *report, const struct finding *finding)
