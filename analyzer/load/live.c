@@ -106,17 +106,17 @@ static void add_threads(struct live *live, GPtrArray *stoppable)
 /* The copy is good if the thread stood in the same call before and after it. */
 static bool unwind_blocked(struct live *live, struct standing *standing)
 {
-    struct thread_status before, after;
-    if (!procfs_thread_status(live->pid, standing->tid, &before) || !before.has_call)
+    struct blocked_call before, after;
+    if (!procfs_blocked_call(live->pid, standing->tid, &before))
         return false;
-    ssize_t size = pread(live->memory, live->copy, sizeof live->copy, (off_t)before.call.sp);
-    if (!procfs_thread_status(live->pid, standing->tid, &after) || !after.has_call ||
-        memcmp(&before.call, &after.call, sizeof after.call) != 0)
+    ssize_t size = pread(live->memory, live->copy, sizeof live->copy, (off_t)before.sp);
+    if (!procfs_blocked_call(live->pid, standing->tid, &after) ||
+        memcmp(&before, &after, sizeof after) != 0)
         return false;
-    live->copy_start = before.call.sp;
+    live->copy_start = before.sp;
     live->copy_size = MAX(size, 0);
-    struct registers registers = {.pc = before.call.pc};
-    register_set(&registers, live->space.memory.cpu->sp, before.call.sp);
+    struct registers registers = {.pc = before.pc};
+    register_set(&registers, live->space.memory.cpu->sp, before.sp);
     unwind(&live->space, registers, standing);
     live->copy_size = 0;
     return true;
@@ -182,17 +182,15 @@ static bool open_memory(struct live *live, GError **error)
 struct snapshot *snapshot_take(int pid, enum snapshot_reason reason, enum snapshot_method method,
                                struct symbols *symbols, GError **error)
 {
-    g_autofree struct live *live = g_new0(struct live, 1);
-    live->pid = pid;
-    live->living_tid = procfs_living_thread(pid);
-    if (!open_memory(live, error))
+    struct live live = {.pid = pid, .living_tid = procfs_living_thread(pid)};
+    if (!open_memory(&live, error))
         return NULL;
     struct snapshot *snapshot = snapshot_new(reason);
-    address_space_init(&live->space, (struct memory){cpu_of_host(), read_memory, live}, symbols,
+    address_space_init(&live.space, (struct memory){cpu_of_host(), read_memory, &live}, symbols,
                        snapshot);
-    observe(live, method);
-    address_space_deinit(&live->space);
-    close(live->memory);
+    observe(&live, method);
+    address_space_deinit(&live.space);
+    close(live.memory);
     if (!snapshot->threads->len && !FAIL(error, "process %d has already ended", pid))
         g_clear_pointer(&snapshot, snapshot_free);
     return snapshot;

@@ -115,6 +115,13 @@ static bool parse_call(const char *text, struct blocked_call *call)
     return call->pc;
 }
 
+bool procfs_blocked_call(int pid, int tid, struct blocked_call *call)
+{
+    g_autofree char *text = read_of_thread(pid, tid, "syscall");
+    *call = (struct blocked_call){0};
+    return text && parse_call(text, call);
+}
+
 bool procfs_thread_status(int pid, int tid, struct thread_status *status)
 {
     *status = (struct thread_status){.wait.descriptor = -1};

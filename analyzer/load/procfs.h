@@ -29,6 +29,9 @@ struct thread_status {
 /* False if the thread is gone. */
 bool procfs_thread_status(int pid, int tid, struct thread_status *status);
 
+/* The raw call alone, which is quicker. False while the thread runs. */
+bool procfs_blocked_call(int pid, int tid, struct blocked_call *call);
+
 /* A descriptor for the process's memory, or -1 with errno set. */
 int procfs_open_memory(int tid);
 
