@@ -14,7 +14,18 @@ from support.drivers import SUBJECTS, ask, driver_path
 from support.process import execute, wait_until
 
 WAITS = SUBJECTS / "waits.c"
-WAITERS = "mutex reader writer join sleep poll alloca epoll child handler".split()
+WAITERS = [
+    "mutex",
+    "reader",
+    "writer",
+    "join",
+    "sleep",
+    "poll",
+    "alloca",
+    "epoll",
+    "child",
+    "handler",
+]
 SPINS = """
     #include <pthread.h>
     #include <stdio.h>
@@ -138,7 +149,8 @@ def test_a_filter_that_denies_ptrace_is_survived(spawn, cc, verdict):
         #include <unistd.h>
         int main(int argc, char **argv) {
             struct sock_filter rules[] = {
-                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 0, 1),
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_ptrace, 0, 1),
                 BPF_STMT(BPF_RET, VERDICT), BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW)};
             return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) ||
                    prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) ||
@@ -180,7 +192,7 @@ CRASHES = """
     struct Refused : std::invalid_argument { using invalid_argument::invalid_argument; };
     int *volatile wild = (int *)0x1234;
     void (*volatile nowhere)();
-    int recurse(int depth) { volatile char frame[200] = {}; return recurse(depth + 1) + frame[depth & 1]; }
+    int recurse(int depth) { return recurse(depth + 1) + 1; }
     void crash(std::string how) {
         assert(how != "assert");
         g_assert(how != "glib");

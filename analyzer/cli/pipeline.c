@@ -230,5 +230,8 @@ struct report *pipeline_report(struct pipeline *pipeline)
     /* Whoever reads only a report must not take it for complete. */
     FOR_EACH (char, problem, pipeline->problems)
         tally_add_blind_spot(pipeline->tally, problem);
+    const char *obstacle = symbols_debuginfod_obstacle(pipeline->symbols);
+    if (obstacle)
+        tally_add_blind_spot(pipeline->tally, obstacle);
     return tally_finish(g_steal_pointer(&pipeline->tally));
 }

@@ -32,12 +32,13 @@ struct debuginfod *debuginfod_open(void)
     struct debuginfod *servers = g_new0(struct debuginfod, 1);
     const char *urls = g_getenv("DEBUGINFOD_URLS");
     if (!urls || !*urls) {
-        servers->obstacle = "DEBUGINFOD_URLS is not set";
+        servers->obstacle = "--debuginfod asked no server, since DEBUGINFOD_URLS is not set";
         return servers;
     }
     servers->client = begin_client(servers);
     if (!servers->client)
-        servers->obstacle = "libdebuginfod.so.1 cannot be loaded";
+        servers->obstacle =
+            "--debuginfod asked no server, since libdebuginfod.so.1 is not installed";
     return servers;
 }
 

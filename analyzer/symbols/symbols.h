@@ -31,7 +31,7 @@ enum binary_state symbols_binary_state(struct symbols *symbols, const struct mod
 /* Offers another place to look for a module's file, such as /proc/PID/exe. It opens nothing. */
 void symbols_offer_file(struct symbols *symbols, const struct module *module, const char *path);
 
-/* Why --debuginfod had no effect when a server was needed, as half a sentence; or null. */
+/* Why --debuginfod had no effect when a server was needed; or null. */
 const char *symbols_debuginfod_obstacle(const struct symbols *symbols);
 
 /* Appends the frames at a code address to `frames`, inlined ones first: at least one, whatever is
