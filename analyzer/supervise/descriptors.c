@@ -11,9 +11,10 @@ static GHashTable *list_targets(int pid)
     GHashTable *targets = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GArray) numbers = procfs_descriptors(pid);
     for (guint i = 0; i < numbers->len; i++) {
-        char *target = procfs_descriptor(pid, g_array_index(numbers, int, i));
-        if (target)
-            g_hash_table_add(targets, target);
+        g_autofree char *target = procfs_descriptor(pid, g_array_index(numbers, int, i));
+        /* Every eventfd has the same name, which so tells nothing. */
+        if (target && !g_str_has_prefix(target, "anon_inode:"))
+            g_hash_table_add(targets, g_strdup(target));
     }
     return targets;
 }

@@ -1,0 +1,288 @@
+"""`exitsan run` is invisible, and its status says what happened."""
+
+import contextlib
+import json
+import os
+import pty
+import select
+import shutil
+import signal
+import stat
+import subprocess
+import sys
+
+import pytest
+
+from support.compiler import SHARED
+from support.process import execute, wait_until
+from support.samples import state_of, subject, wait_for_end
+
+COUNTS_SIGNALS = r"""
+    #include <signal.h>
+    #include <stdio.h>
+    #include <unistd.h>
+    int main(void)
+    {
+        sigset_t all;
+        sigfillset(&all);
+        sigdelset(&all, SIGTSTP);
+        sigdelset(&all, SIGCONT);
+        sigprocmask(SIG_BLOCK, &all, NULL);
+        setbuf(stdout, NULL);
+        printf("ready %d terminal=%d\n", getpid(), isatty(0) && tcgetpgrp(0) == getpgrp());
+        for (int signal; (signal = sigwaitinfo(&all, NULL)) != SIGRTMIN;)
+            if (signal > 0)
+                printf("got %d;", signal);
+        return 7;
+    }
+"""
+
+
+def test_streams_and_arguments_pass_through(sanitized):
+    done = sanitized("sh", "-c", 'cat; echo "$0|$1" >&2; exit 3', "a b", "", stdin="in\xe9\n")
+    assert (done.status, done.stdout, done.stderr) == (3, "in\xe9\n", "a b|\n")
+
+
+@pytest.mark.parametrize(
+    ("options", "arguments", "status"),
+    [
+        ([], ["clean"], 0),
+        ([], ["error"], 66),
+        ([], ["error", "5"], 5),
+        ([], ["warning"], 0),
+        (["--fail-on=warning"], ["warning"], 66),
+        (["--fail-on=never"], ["error"], 0),
+        (["--error-exitcode=9"], ["error"], 9),
+        (["--fail-on=never", "--error-exitcode=9", "--hang-timeout=300ms"], ["hang"], 66),
+        (["--fail-on=never", "--timeout=300ms"], ["stuck"], 124),
+    ],
+)
+def test_statuses(sanitized, options, arguments, status):
+    done = sanitized(*options, subject(), *arguments, env={"TMPDIR": str(sanitized.folder)})
+    assert done.status == status
+    assert bool(done.stderr) == (arguments != ["clean"])
+
+
+def test_a_program_that_cannot_run(exitsan, tmp_path):
+    (tmp_path / "data").write_text("")
+    (tmp_path / "script").write_text("#!/no/such/shell\n")
+    (tmp_path / "script").chmod(0o755)
+    (tmp_path / "tmp").mkdir()
+    cases = [("no-such", 127, "not found"), ("./data", 126, "denied"), ("./script", 127, "interp")]
+    for program, status, message in cases:
+        for options in ([], ["--repeat=3"]):
+            done = exitsan(*options, program, env={"TMPDIR": str(tmp_path / "tmp")})
+            assert (done.status, done.stderr.count(message)) == (status, 1)
+    assert list((tmp_path / "tmp").iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["SEGV", "TERM", "KILL", "PIPE"])
+def test_it_dies_of_the_same_signal(exitsan, name):
+    assert exitsan.run("sh", "-c", f"kill -{name} $$").status == -signal.Signals[f"SIG{name}"]
+
+
+def test_it_leaves_no_core_of_its_own(exitsan, tmp_path):
+    inner = "ulimit -c 0; kill -ABRT $$"
+    script = f'ulimit -c "$(ulimit -Hc)"; exec "$0" --records=r sh -c \'{inner}\' 2>/dev/null'
+    child = subprocess.Popen(["sh", "-c", script, exitsan.path], cwd=tmp_path)
+    ending = os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+    assert (child.wait(), ending.si_code) == (-signal.SIGABRT, os.CLD_KILLED)
+
+
+def test_masks_dispositions_and_descriptors_are_the_given_ones(exitsan):
+    prepare = (
+        "import os, signal as s, sys; s.signal(s.SIGCHLD, s.SIG_IGN); s.signal(s.SIGHUP, s.SIG_IGN)"
+        "; s.pthread_sigmask(s.SIG_BLOCK, [s.SIGUSR1]); os.dup2(1, 9); os.close(0)"
+        "; os.execvp(sys.argv[1], sys.argv[1:])"
+    )
+    for probe in (["grep", "^Sig[BI]", "/proc/self/status"], ["ls", "/proc/self/fd"]):
+        native = execute(sys.executable, "-c", prepare, *probe)
+        watched = execute(sys.executable, "-c", prepare, exitsan.path, *probe)
+        assert (watched.status, watched.stdout) == (0, native.stdout)
+
+
+def test_a_reader_sees_the_program_close_its_pipe(exitsan):
+    command = [exitsan.path, "sh", "-c", "exec >&-; read line"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert select.select([child.stdout], [], [], 60)[0]
+        assert child.stdout.read() == b""
+        assert child.poll() is None
+
+
+def test_signals_are_forwarded_and_the_program_answers_in_its_own_way(exitsan, cc, spawn):
+    process = spawn(exitsan.path, cc.c(COUNTS_SIGNALS))
+    process.wait_for_output("ready")
+    for number in (signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGHUP, signal.SIGQUIT):
+        os.kill(process.pid, number)
+        process.wait_for_output(f"got {number};")
+    os.kill(process.pid, signal.SIGRTMIN)
+    done = process.wait()
+    assert (done.status, done.stdout.count("got"), done.stderr) == (7, 5, "")
+
+
+class Terminal:
+    """An interactive bash on a terminal of its own."""
+
+    def __init__(self, folder):
+        self.seen = ""
+        self.pid, self.master = pty.fork()
+        if self.pid == 0:
+            os.chdir(folder)
+            os.execve("/bin/bash", ["bash", "--norc", "-i"], {"PS1": "ready> ", "TERM": "xterm"})
+
+    def type(self, keys, until):
+        os.write(self.master, keys.encode())
+        start = len(self.seen)
+        while until not in self.seen[start:]:
+            assert select.select([self.master], [], [], 60)[0], self.seen
+            self.seen += os.read(self.master, 4096).decode()
+        return self.seen[start:]
+
+    def close(self):
+        os.close(self.master)
+        os.waitpid(self.pid, 0)
+
+
+def test_the_terminal_and_job_control_work(exitsan, cc, tmp_path):
+    with contextlib.closing(Terminal(tmp_path)) as terminal:
+        shown = terminal.type(f"{exitsan.path} {cc.c(COUNTS_SIGNALS)}\n", "terminal=1")
+        pid = int(shown.rpartition("ready ")[2].split()[0])
+        terminal.type("\x03", "got 2;")
+        terminal.type("\x1a", "Stopped")
+        assert state_of(pid) == "T"
+        terminal.type("fg; echo status=$?.\n", "fg")
+        wait_until(lambda: state_of(pid) != "T", "the job to go on")
+        os.kill(pid, signal.SIGRTMIN)
+        terminal.type("", "status=7.")
+        assert terminal.seen.count("got 2;") == 1
+
+
+def test_repeat_shows_progress_on_a_terminal(exitsan, tmp_path):
+    with contextlib.closing(Terminal(tmp_path)) as terminal:
+        shown = terminal.type(f"{exitsan.path} --repeat=3 /bin/true; echo s=$?.\n", "s=0.")
+    assert "2 of 3 runs, 0 failed" in shown
+
+
+def test_a_program_that_is_stopped_by_its_pid_goes_on_by_its_pid(exitsan, cc, spawn):
+    process = spawn(exitsan.path, cc.c(COUNTS_SIGNALS))
+    process.wait_for_output("terminal")
+    pid = int(process.stdout.split()[1])
+    os.kill(pid, signal.SIGSTOP)
+    wait_until(lambda: state_of(pid) == "T", "the stop")
+    os.kill(pid, signal.SIGCONT)
+    os.kill(pid, signal.SIGRTMIN)
+    assert process.wait().status == 7
+
+
+def test_sigkill_reaches_the_program(exitsan, spawn):
+    process = spawn(exitsan.path, "--records=records", subject(), "stuck")
+    process.wait_for_output("\n")
+    os.kill(process.pid, signal.SIGKILL)
+    wait_for_end(int(process.stdout.split()[1]))
+
+
+def test_it_does_not_wait_for_a_descendant(exitsan, spawn):
+    process = spawn(
+        exitsan.path, "sh", "-c", f"{subject()} stuck >out & until [ -s out ]; do :; done"
+    )
+    wait_until(process.has_ended, "exitsan to end")
+    assert state_of(int((exitsan.folder / "out").read_text().split()[1])) in ("R", "S")
+    done = process.wait()
+    assert (done.status, done.stderr) == (0, "")
+
+
+def test_a_preload_that_is_set_is_kept(exitsan, cc):
+    other = cc.c("int other;", *SHARED, name="libother.so")
+    env = {"LD_PRELOAD": str(other), "ASAN_OPTIONS": "exitcode=3"}
+    done = exitsan(exitsan.path, "printenv", "LD_PRELOAD", "ASAN_OPTIONS", env=env)
+    preload, asan = done.stdout.split()
+    assert (done.status, preload) == (0, f"{exitsan.library}:{other}")
+    assert set(asan.split(":")) == {"verify_asan_link_order=0", "exitcode=3"}
+
+
+@pytest.mark.parametrize("name", ["a b", "a:b", "$ORIGIN"])
+def test_it_works_from_a_path_that_ld_preload_cannot_hold(exitsan, tmp_path, name):
+    home, scratch = tmp_path / name, tmp_path / "scratch"
+    home.mkdir()
+    scratch.mkdir()
+    shutil.copy(exitsan.library, home)
+    command = [shutil.copy(exitsan.path, home), f"--records={home}/it's, a=b", subject(), "error"]
+    assert execute(*command, env={"TMPDIR": str(scratch)}).status == 66
+    assert list(scratch.iterdir()) == []
+
+
+def test_a_missing_library_is_named(exitsan, tmp_path):
+    done = execute(shutil.copy(exitsan.path, tmp_path), "true")
+    assert (done.status, "cannot find libexitsan.so" in done.stderr) == (125, True)
+
+
+def test_records_are_private_and_kept_only_for_a_finding(exitsan, tmp_path):
+    env = {"TMPDIR": str(tmp_path)}
+    assert exitsan(subject(), "clean", "1", env=env).status == 1
+    assert list(tmp_path.iterdir()) == []
+    done = exitsan("--hang-timeout=300ms", subject(), "hang", env=env)
+    [folder] = tmp_path.iterdir()
+    assert str(folder) in done.stderr
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    modes = {path.suffix: stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()}
+    assert modes == dict.fromkeys([".run", ".slots", ".record", ".snapshot"], 0o600)
+
+
+def test_a_run_reports_on_itself_alone_in_a_shared_folder(exitsan):
+    assert exitsan("--records=a/b", subject(), "error").status == 66
+    assert exitsan("--records=a/b", subject(), "clean").status == 0
+    assert exitsan.report(exitsan.folder / "a").report["runs"] == 2
+
+
+def test_reports_go_where_they_are_asked_to(exitsan, tmp_path):
+    done = exitsan("--records=r", "--log-file=log", "--json=-", "--junit=r/j", subject(), "error")
+    assert (done.stderr, len(json.loads(done.stdout)["findings"])) == ("", 1)
+    assert "lock-after-destroy" in (tmp_path / "log").read_text()
+    assert "<testsuite" in (tmp_path / "r/j").read_text()
+    again = exitsan("report", "--json=-", "r")
+    assert json.loads(again.stdout)["findings"][0]["kind"] in again.stderr
+    assert exitsan("--json=/dev/full", "true").status == 125
+
+
+@pytest.mark.parametrize(
+    ("options", "colored"), [([], False), (["--color=always"], True), (["--color=never"], False)]
+)
+def test_color(exitsan, options, colored):
+    assert ("\x1b[" in exitsan.run(subject(), "error", options=options).stderr) == colored
+
+
+def test_a_static_program_is_not_observed(sanitized, cc, tmp_path):
+    static = cc.c("int main(void) {}", "-static")
+    script = tmp_path / "script"
+    script.write_text(f"#!{static}\n")
+    script.chmod(0o755)
+    for program, cause in ((static, "it is statically"), (script, f"its interpreter {static}")):
+        outcome = sanitized.run(program)
+        assert (outcome.status, f"not observed: {cause}" in outcome.stderr) == (125, True)
+        assert outcome.report["blind_spots"]
+        later = sanitized.report(outcome.records)
+        assert (later.status, later.stderr) == (125, outcome.stderr)
+
+
+def test_descendants_that_drop_the_preload_are_listed(exitsan, cc):
+    static = cc.c("int main(void) {}", "-static")
+    outcome = exitsan.run("sh", "-c", f"env -i /bin/true bare; {static}; /bin/true; no-such; :")
+    assert outcome.status == 0
+    assert outcome.report["not_observed"] == ["/bin/true bare", str(static)]
+
+
+def test_each_image_has_its_end(exitsan):
+    outcome = exitsan.run("env", "sh", "-c", f"{subject()} clean 4; exit 2")
+    ends = {os.path.basename(p["command"][0]): p for p in outcome.report["processes"]}
+    assert ends["env"]["end"] == "exec"
+    assert (ends["sh"]["end"], ends["sh"]["status"]) == ("exit", 2)
+    assert (ends["subject"]["status"], ends["subject"]["test"]) == (4, "subject")
+
+
+def test_a_function_that_nothing_exports_is_an_error(sanitized, cc):
+    library = cc.c("void engine_shutdown(void) {}", *SHARED, name="libengine.so")
+    program = cc.c("void engine_shutdown(void); int main(void) { engine_shutdown(); }", library)
+    sanitized.run(program, options=["--teardown=engine_shutdown"]).assert_clean()
+    outcome = sanitized.run(program, options=["--teardown=engine_shutdwn"])
+    assert outcome.status == 125
+    assert "no module exports engine_shutdwn; did you mean engine_shutdown?" in outcome.stderr
