@@ -56,7 +56,8 @@ DRIVER = r"""
         char *forms[][4] = {{joined, "prog"}, {"--hang-timeout", value, "prog"}, {"prog"}};
         for (int i = 0; i < 3; i++) {
             struct options options;
-            g_assert_true(options_init(&options, FOR_RUN, i == 2 ? variable : NULL, forms[i], NULL));
+            const char *text = i == 2 ? variable : NULL;
+            g_assert_true(options_init(&options, FOR_RUN, text, forms[i], NULL));
             g_assert_cmpfloat(options.hang_timeout, ==, (number + 0.5) * units[unit].seconds);
             g_assert_cmpstr(options.operands[0], ==, "prog");
             options_deinit(&options);

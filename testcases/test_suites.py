@@ -1,4 +1,4 @@
-"""Whole suites, repeats and shards, with the real harnesses. These are the recipes of docs/ci.md."""
+"""Whole suites, repeats and shards, with the real harnesses: the recipes of docs/ci.md."""
 
 import os
 import signal

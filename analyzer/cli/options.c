@@ -10,7 +10,7 @@
 
 const struct option_row option_rows[] = {
 #define OPTION(field, name, letter, type, value, default_text, scope, help) \
-    {name, letter, &type_##type, value, default_text, scope, help, offsetof(struct options, field)},
+    {name, letter, scope, &type_##type, value, default_text, help, offsetof(struct options, field)},
     EXITSAN_OPTIONS(OPTION)
 #undef OPTION
         {0},

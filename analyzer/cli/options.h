@@ -38,9 +38,9 @@ struct option_type {
 struct option_row {
     const char *name;
     char letter;
+    unsigned scope; /* enum option_scope */
     const struct option_type *type;
     const char *value, *default_text;
-    unsigned scope; /* enum option_scope */
     const char *help;
     size_t offset;
 };

@@ -180,7 +180,7 @@ static void abandon_workers(struct repeater *repeater)
 static void take_signals(struct repeater *repeater)
 {
     siginfo_t info;
-    for (double limit = WAIT_SECONDS; signals_wait(limit, &info); limit = 0) {
+    for (bool got = signals_wait(WAIT_SECONDS, &info); got; got = signals_wait(0, &info)) {
         if (signal_asks_to_end(info.si_signo) || info.si_signo == SIGQUIT) {
             repeater->interrupted_by = info.si_signo;
         } else if (info.si_signo == SIGTSTP) {

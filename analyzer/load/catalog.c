@@ -316,6 +316,7 @@ static void find_run_file(struct catalog *catalog, const struct run *run)
 const GPtrArray *catalog_runs(struct catalog *catalog)
 {
     lineage_link(catalog->images);
+    lineage_note_failed_ranks(catalog->images);
     g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
     FOR_EACH (struct image, image, catalog->images) {
         struct run *run = run_of(catalog, image, placed);

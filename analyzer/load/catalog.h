@@ -32,12 +32,18 @@ struct image {
     struct image *parent; /* what it replaced by exec, or else what started it; may be null */
     bool replaced;        /* a later image has its place; for a launch, it was observed */
     bool is_command;
+    bool other_rank_failed;
 
     const char *test;
     bool leads_test;
     bool is_helper;   /* of the harness: no test of its own */
     bool is_launcher; /* a helper that is a well-known program */
 };
+
+static inline bool image_failed(const struct image *image)
+{
+    return image->end == SLOT_END_SIGNAL || (image->end == SLOT_END_EXIT && image->status != 0);
+}
 
 struct run {
     char *id;

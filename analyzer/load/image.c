@@ -9,14 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+enum { MAX_OTHER_RANKS = 256 };
+
 static bool is_complete(const struct run *run)
 {
     return run->file && run->file->complete;
-}
-
-static bool image_failed(const struct image *image)
-{
-    return image->end == SLOT_END_SIGNAL || (image->end == SLOT_END_EXIT && image->status != 0);
 }
 
 bool run_succeeded(const struct run *run)
@@ -102,7 +99,7 @@ static void settle_end(struct process *process, const struct run *run, const str
 static bool is_other_rank(const struct image *image, const struct image *other)
 {
     return other->rank >= 0 && other->rank != image->rank && other->job == image->job &&
-           other->kind != SLOT_LAUNCH;
+           !other->replaced;
 }
 
 static struct process *open_alone(const struct run *run, const struct image *image,
@@ -117,6 +114,7 @@ static struct process *open_alone(const struct run *run, const struct image *ima
     }
     process->supervision = is_complete(run) ? SUPERVISION_COMPLETE : SUPERVISION_NONE;
     process->is_command = image->is_command;
+    process->other_rank_failed = image->other_rank_failed;
     process->command_succeeded = run_succeeded(run);
     open_record(process, image, problems);
     open_snapshot(process, image, problems);
@@ -129,23 +127,26 @@ static void free_rank(void *process)
     process_free(process);
 }
 
+static bool was_ended_for_hang(const struct process *process)
+{
+    return process->snapshot && process->snapshot->reason == SNAPSHOT_HANG;
+}
+
 static void meet_other_ranks(struct process *process, const struct run *run,
                              const struct image *image)
 {
-    GPtrArray *ranks = process->snapshot ? g_ptr_array_new_with_free_func(free_rank) : NULL;
-    bool was_hung = process->snapshot && process->snapshot->reason == SNAPSHOT_HANG;
+    GPtrArray *ranks = g_ptr_array_new_with_free_func(free_rank);
     FOR_EACH (struct image, other, run->images) {
-        if (!is_other_rank(image, other))
-            continue;
-        process->other_rank_failed |= !was_hung && image_failed(other);
-        struct process *rank = ranks && !other->replaced ? open_alone(run, other, NULL) : NULL;
+        struct process *rank = ranks->len < MAX_OTHER_RANKS && is_other_rank(image, other)
+                                   ? open_alone(run, other, NULL)
+                                   : NULL;
         if (!rank)
             continue;
         /* Once the supervisor has ended one rank, the launcher ends the others. */
-        process->other_rank_failed |=
-            !was_hung && rank->snapshot && rank->snapshot->reason == SNAPSHOT_HANG;
+        process->other_rank_failed |= was_ended_for_hang(rank);
         g_ptr_array_add(ranks, rank);
     }
+    process->other_rank_failed &= !was_ended_for_hang(process);
     process->other_ranks = ranks;
 }
 
@@ -154,7 +155,7 @@ struct process *image_open(const struct run *run, struct image *image, GPtrArray
     struct process *process = open_alone(run, image, problems);
     if (process && image->core)
         process_take_core(process, image->core);
-    if (process && image->rank >= 0)
+    if (process && process->snapshot && image->rank >= 0)
         meet_other_ranks(process, run, image);
     return process;
 }

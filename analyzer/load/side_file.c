@@ -49,31 +49,40 @@ bool side_file_append(const char *path, json_t *object, GError **error)
     return write_line(path, O_APPEND, object, error);
 }
 
-static bool merge_lines(const char *path, json_t *whole, GError **error)
+static bool merge_lines(const char *bytes, size_t size, const char *path, json_t *whole,
+                        GError **error)
+{
+    for (const char *line = bytes; line < bytes + size;) {
+        const char *end = memchr(line, '\n', (size_t)(bytes + size - line));
+        if (!end)
+            return FAIL(error, "%s is cut short, or is not exitsan's", path);
+        g_autoptr(json_t) part = json_loadb(line, (size_t)(end - line), 0, NULL);
+        if (json_object_update(whole, part) != 0)
+            return FAIL(error, "%s is damaged, or is not exitsan's", path);
+        line = end + 1;
+    }
+    return true;
+}
+
+static bool merge_file(const char *path, json_t *whole, GError **error)
 {
     int file = open_regular_file(path, error);
     if (file < 0)
         return false;
     off_t size = lseek(file, 0, SEEK_END);
-    bool sound = size > 0 && size <= MAX_SIDE_FILE_SIZE;
-    g_autofree char *bytes = g_malloc(sound ? (size_t)size : 1);
-    sound = sound && pread(file, bytes, (size_t)size, 0) == size;
+    char *bytes = size >= 0 && size <= MAX_SIDE_FILE_SIZE ? g_malloc((size_t)size + 1) : NULL;
+    size = bytes ? pread(file, bytes, (size_t)size, 0) : -1;
     close(file);
-    for (const char *line = bytes; sound && line < bytes + size;) {
-        const char *end = memchr(line, '\n', (size_t)(bytes + size - line));
-        if (!end)
-            return FAIL(error, "%s is cut short, or is not exitsan's", path);
-        g_autoptr(json_t) part = json_loadb(line, (size_t)(end - line), 0, NULL);
-        sound = json_object_update(whole, part) == 0;
-        line = end + 1;
-    }
-    return sound || FAIL(error, "%s is damaged, or is not exitsan's", path);
+    bool merged = size >= 0 ? merge_lines(bytes, (size_t)size, path, whole, error)
+                            : FAIL(error, "%s is unreadable, or too large to be exitsan's", path);
+    g_free(bytes);
+    return merged;
 }
 
 json_t *side_file_read(const char *path, const char *format, int version, GError **error)
 {
     g_autoptr(json_t) whole = json_object();
-    if (!merge_lines(path, whole, error))
+    if (!merge_file(path, whole, error))
         return NULL;
     json_int_t found = json_integer_value(json_object_get(whole, format));
     if (found >= 1 && found <= version)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { SCAN_CHUNK_WORDS = 1 << 16, MAX_SCAN_BYTES = 1 << 30 };
+enum { SCAN_CHUNK_WORDS = 1 << 13, MAX_SCAN_BYTES = 1 << 30 };
 #define SCAN_AFTER_SECONDS 0.3
 
 bool is_zeromq_thread(const struct thread_activity *thread)
@@ -68,11 +68,10 @@ static double latest_linger_in(const uint64_t *words, size_t count)
 static double latest_linger_between(int memory, uint64_t start, uint64_t end)
 {
     enum { NODE_WORDS = 6 };
-    g_autofree uint64_t *words = g_new(uint64_t, SCAN_CHUNK_WORDS);
+    uint64_t words[SCAN_CHUNK_WORDS];
     double latest = 0;
     for (uint64_t at = start; at < end; at += (SCAN_CHUNK_WORDS - NODE_WORDS) * sizeof *words) {
-        ssize_t size =
-            pread(memory, words, MIN(end - at, SCAN_CHUNK_WORDS * sizeof *words), (off_t)at);
+        ssize_t size = pread(memory, words, MIN(end - at, sizeof words), (off_t)at);
         if (size > 0)
             latest = fmax(latest, latest_linger_in(words, (size_t)size / sizeof *words));
     }
