@@ -332,6 +332,8 @@ struct record_handler {
     uint32_t kind;         /* enum handler_kind */
     uint32_t thread;       /* the number of the thread that ran it */
     record_ref test;       /* the test that was running when it was registered */
+    record_ref next;       /* the preload's own */
+    uint32_t reserved;
 };
 
 /* Exit's entries stay. Any other is reused once its call has returned. */

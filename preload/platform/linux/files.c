@@ -1,0 +1,197 @@
+/* The slots file and the record, as shared mappings that a full disk cannot turn into a SIGBUS. */
+#include "preload/platform/linux/syscalls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    OPEN_SAFELY = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NOCTTY | O_NONBLOCK,
+    /* A hole this large lets most records grow without their path, which may be out of reach. */
+    FIRST_FILE_SIZE = 1 << 20,
+};
+
+static void make_parent_folders(const char *path)
+{
+    static char folder[PATH_MAX]; /* only the first slot of an image gets here */
+    TEXT_COPY(folder, path);
+    for (char *slash = folder + 1; *slash; slash++) {
+        if (*slash != '/')
+            continue;
+        *slash = '\0';
+        SYSCALL(mkdirat, AT_FDCWD, folder, 0777);
+        *slash = '/';
+    }
+}
+
+static int append_and_map(long file, const struct record_slot *slot, struct record_slot **mapped)
+{
+    /* In a shared folder, someone else may have made the file, or a hard link to one of ours. */
+    struct stat status = {0};
+    SYSCALL(fstat, file, &status);
+    if (!S_ISREG(status.st_mode) || status.st_uid != platform_user() || status.st_nlink != 1)
+        return EPERM;
+    if ((status.st_mode & 0777) != 0600)
+        SYSCALL(fchmod, file, 0600); /* whatever the umask */
+    /* Past the limit a write raises SIGXFSZ. Others may append first, so keep well below it. */
+    if (((uint64_t)status.st_size + sizeof *slot) * 2 > linux_limit(RLIMIT_FSIZE))
+        return EFBIG;
+    long written = SYSCALL(write, file, slot, sizeof *slot);
+    if (written != sizeof *slot)
+        return written < 0 ? (int)-written : ENOSPC;
+    if (!mapped)
+        return 0;
+    size_t offset = (size_t)SYSCALL(lseek, file, 0, SEEK_CUR) - sizeof *slot;
+    size_t in_page = offset % platform_page_size();
+    long page = SYSCALL(mmap, NULL, in_page + sizeof *slot, PROT_READ | PROT_WRITE, MAP_SHARED,
+                        file, offset - in_page);
+    if (syscall_failed(page))
+        return (int)-page;
+    *mapped = (struct record_slot *)(page + (long)in_page);
+    return 0;
+}
+
+int platform_append_slot(const char *path, const struct record_slot *slot,
+                         struct record_slot **mapped)
+{
+    int flags = OPEN_SAFELY | O_CREAT | O_APPEND;
+    long file = SYSCALL(openat, AT_FDCWD, path, flags, 0600);
+    if (file == -ENOENT && slot->kind == SLOT_IMAGE && !slot->run[0]) {
+        /* A supervisor makes its own folder, and one that it has removed must stay gone. */
+        make_parent_folders(path);
+        file = SYSCALL(openat, AT_FDCWD, path, flags, 0600);
+    }
+    if (file < 0)
+        return (int)-file;
+    int error = append_and_map(file, slot, mapped);
+    SYSCALL(close, file);
+    return error;
+}
+
+void platform_unmap_slot(struct record_slot *slot)
+{
+    size_t in_page = (uintptr_t)slot % platform_page_size();
+    platform_unmap((char *)slot - in_page, in_page + sizeof *slot);
+}
+
+static int copy_into(long descriptor, const char *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        long written = SYSCALL(write, descriptor, bytes + done, size - done);
+        if (written <= 0)
+            return written ? (int)-written : ENOSPC;
+        done += (size_t)written;
+    }
+    return 0;
+}
+
+static int map_record(long descriptor, struct record_file *file, size_t keep)
+{
+    size_t page = platform_page_size();
+    if (!file->base) /* leave a program under an address-space limit nearly all of it */
+        file->reserved = smaller(RECORD_MAX_SIZE, linux_limit(RLIMIT_AS) / 64 / page * page);
+    size_t size = smaller(smaller(file->reserved, linux_limit(RLIMIT_FSIZE) / page * page),
+                          round_up(keep + 1, FIRST_FILE_SIZE));
+    if (size <= keep)
+        return EFBIG;
+    int error = copy_into(descriptor, file->base, keep);
+    if (error || (error = (int)-SYSCALL(ftruncate, descriptor, size)))
+        return error;
+    /* Out of bounds until it is committed, so that mlockall() does not fill the file. */
+    long base = SYSCALL(mmap, file->base, file->reserved, PROT_NONE,
+                        MAP_SHARED | (file->base ? MAP_FIXED : 0), descriptor, 0);
+    if (syscall_failed(base))
+        return (int)-base;
+    SYSCALL(madvise, base, file->reserved, MADV_RANDOM); /* reading ahead costs a millisecond */
+    SYSCALL(madvise, base, file->reserved, MADV_DONTDUMP);
+    struct stat status = {0};
+    SYSCALL(fstat, descriptor, &status);
+    if ((status.st_mode & 0777) != 0600)
+        SYSCALL(fchmod, descriptor, 0600);
+    *file = (struct record_file){(char *)base, file->reserved, size, 0, status.st_ino};
+    return 0;
+}
+
+int platform_create_record(const char *path, struct record_file *file, size_t keep)
+{
+    long descriptor = SYSCALL(openat, AT_FDCWD, path, OPEN_SAFELY | O_CREAT | O_EXCL, 0600);
+    if (descriptor < 0)
+        return (int)-descriptor;
+    int error = map_record(descriptor, file, keep);
+    SYSCALL(close, descriptor);
+    if (error || (error = platform_commit_record(path, file, keep + sizeof(struct record_header))))
+        SYSCALL(unlinkat, AT_FDCWD, path, 0);
+    return error;
+}
+
+static int extend_file(const char *path, struct record_file *file, size_t size)
+{
+    size = smaller(round_up(size + size / 2, FIRST_FILE_SIZE), file->reserved);
+    if (size > linux_limit(RLIMIT_FSIZE))
+        return EFBIG;
+    long descriptor = SYSCALL(openat, AT_FDCWD, path, OPEN_SAFELY);
+    if (descriptor < 0)
+        return (int)-descriptor;
+    struct stat status = {0};
+    SYSCALL(fstat, descriptor, &status);
+    /* Unlike ftruncate, fallocate cannot undo another thread's larger extension. Where there is
+     * none, the only size that all threads agree on is the largest. */
+    long result = -ESTALE;
+    if (status.st_ino == file->identity)
+        result = SYSCALL(fallocate, descriptor, 0, size - 1, 1);
+    if (result == -EOPNOTSUPP && file->reserved <= linux_limit(RLIMIT_FSIZE))
+        result = SYSCALL(ftruncate, descriptor, size = file->reserved);
+    SYSCALL(close, descriptor);
+    if (result < 0)
+        return (int)-result;
+    STORE(file->file_size, size);
+    return 0;
+}
+
+/* Has the kernel write to each page, since it reports a lack of space as EFAULT. */
+static int populate(char *start, size_t size)
+{
+    long result = SYSCALL(madvise, start, size, MADV_POPULATE_WRITE);
+    if (result == -EINVAL) { /* before Linux 5.14: add 0 to the first word of each page */
+        enum { WAKE_OP_PRIVATE = 5 | 128, ADD_NOTHING = 1 << 28 };
+        result = 0;
+        for (size_t offset = 0; offset < size && result >= 0; offset += platform_page_size())
+            result = SYSCALL(futex, &result, WAKE_OP_PRIVATE, 0, 0, start + offset, ADD_NOTHING);
+    }
+    return result == -EFAULT ? ENOSPC : result < 0 ? (int)-result : 0;
+}
+
+int platform_commit_record(const char *path, struct record_file *file, size_t size)
+{
+    size_t from = LOAD(file->committed);
+    size = round_up(size + from / 16, platform_page_size());
+    if (size <= from)
+        return 0;
+    if (size > file->reserved)
+        return EFBIG;
+    int error = size > LOAD(file->file_size) ? extend_file(path, file, size) : 0;
+    if (!error)
+        error = (int)-SYSCALL(mprotect, file->base + from, size - from, PROT_READ | PROT_WRITE);
+    if (!error)
+        error = populate(file->base + from, size - from);
+    while (!error && from < size && !REPLACE(file->committed, from, size))
+        from = LOAD(file->committed);
+    return error;
+}
+
+void platform_describe_file(const char *path, uint64_t *size, uint64_t *mtime)
+{
+    struct stat status = {0};
+    SYSCALL(newfstatat, AT_FDCWD, path, &status, 0);
+    *size = (uint64_t)status.st_size;
+    *mtime = (uint64_t)status.st_mtim.tv_sec * SECOND + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+bool platform_can_execute(const char *path)
+{
+    return SYSCALL(faccessat, AT_FDCWD, path, X_OK) == 0;
+}

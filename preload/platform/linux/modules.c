@@ -1,0 +1,137 @@
+/* The list of loaded modules, through _dl_find_object, which takes no lock. */
+#include "preload/platform/linux/elf_tables.h"
+#include "preload/platform/linux/syscalls.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+bool platform_find_module(uintptr_t address, struct loaded_module *module)
+{
+    struct dl_find_object found;
+    if (_dl_find_object((void *)address, &found) != 0 || !found.dlfo_link_map)
+        return false;
+    const struct link_map *map = found.dlfo_link_map;
+    *module = (struct loaded_module){
+        .handle = map,
+        .name = map->l_name,
+        .bias = map->l_addr,
+        .start = (uintptr_t)found.dlfo_map_start,
+        .end = (uintptr_t)found.dlfo_map_end,
+        .is_program = map == elf_first_map(),
+    };
+    return true;
+}
+
+bool platform_module_of_handle(void *handle, struct loaded_module *module)
+{
+    const struct link_map *map = handle;
+    return map && platform_find_module((uintptr_t)map->l_ld, module);
+}
+
+/* The last module that came with the program. All after it came by dlopen. */
+static const struct link_map *last_initial_map(void)
+{
+    static const struct link_map *last;
+    if (!PEEK(last)) {
+        const struct link_map *map = elf_first_map();
+        while (map->l_next)
+            map = map->l_next;
+        STORE(last, map);
+    }
+    return last;
+}
+
+void platform_each_module(void (*visit)(const struct loaded_module *, void *), void *context)
+{
+    last_initial_map(); /* the first call comes at start */
+    for (const struct link_map *map = elf_first_map(); map; map = map->l_next) {
+        struct loaded_module module;
+        if (platform_find_module((uintptr_t)map->l_ld, &module))
+            visit(&module, context);
+    }
+}
+
+bool platform_may_unload(const struct loaded_module *module)
+{
+    for (const struct link_map *map = last_initial_map(); map; map = map->l_prev)
+        if (map == module->handle)
+            return false;
+    return true;
+}
+
+static size_t find_build_id(const char *notes, const Elf64_Phdr *segment, uint8_t *id)
+{
+    size_t alignment = segment->p_align == 8 ? 8 : 4;
+    for (size_t offset = 0; offset + sizeof(Elf64_Nhdr) <= segment->p_memsz;) {
+        const Elf64_Nhdr *note = (const Elf64_Nhdr *)(notes + offset);
+        size_t content = offset + round_up(sizeof *note + note->n_namesz, alignment);
+        offset = round_up(content + note->n_descsz, alignment);
+        if (note->n_type == NT_GNU_BUILD_ID && note->n_namesz == sizeof "GNU" &&
+            note->n_descsz <= RECORD_MAX_BUILD_ID && content + note->n_descsz <= segment->p_memsz &&
+            text_after((const char *)(note + 1), "GNU")) {
+            memcpy(id, notes + content, note->n_descsz);
+            return note->n_descsz;
+        }
+    }
+    return 0;
+}
+
+size_t platform_build_id(const struct loaded_module *module, uint8_t id[RECORD_MAX_BUILD_ID])
+{
+    size_t count;
+    const Elf64_Phdr *segments = elf_program_headers(module, &count);
+    size_t size = 0;
+    for (size_t i = 0; i < count && !size; i++)
+        if (segments[i].p_type == PT_NOTE)
+            size =
+                find_build_id((const char *)(module->bias + segments[i].p_vaddr), &segments[i], id);
+    return size;
+}
+
+static bool add_program_path(struct text *path)
+{
+    if (!LIBC(getauxval)(AT_BASE)) /* the kernel ran the loader, and the loader the program */
+        return false;
+    long length = SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path->bytes, path->capacity - 1);
+    if (length > 0)
+        path->bytes[path->length = (size_t)length] = '\0';
+    return length > 0;
+}
+
+void platform_add_module_path(const struct loaded_module *module, struct text *path)
+{
+    if (module->is_program && add_program_path(path))
+        return;
+    const char *name = module->is_program ? (const char *)LIBC(getauxval)(AT_EXECFN) : module->name;
+    if (name[0] != '/' && !text_after(name, "linux-vdso.") && platform_add_working_directory(path))
+        text_add(path, "/");
+    text_add(path, text_after(name, "./") ? name + 2 : name);
+}
+
+void platform_each_writable_range(const struct loaded_module *module,
+                                  void (*visit)(uintptr_t start, uintptr_t end))
+{
+    size_t count;
+    const Elf64_Phdr *segments = elf_program_headers(module, &count);
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t start = module->bias + segments[i].p_vaddr;
+        if (segments[i].p_type == PT_LOAD && segments[i].p_flags & PF_W)
+            visit(start, start + segments[i].p_memsz);
+    }
+}
+
+void *platform_module_symbol(const struct loaded_module *module, const char *name)
+{
+    return elf_is_searchable(module->handle) ? elf_symbol_address(module->handle, name) : NULL;
+}
+
+void *platform_any_symbol(const char *name)
+{
+    void *address = NULL;
+    for (const struct link_map *map = elf_first_map(); map && !address; map = map->l_next)
+        if (elf_is_searchable(map))
+            address = elf_symbol_address(map, name);
+    return address;
+}

@@ -1,0 +1,18 @@
+set(cpu ${CMAKE_CURRENT_LIST_DIR}/${CMAKE_SYSTEM_PROCESSOR})
+if(NOT IS_DIRECTORY ${cpu})
+  message(FATAL_ERROR "exitsan supports x86-64 and aarch64, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+file(GLOB linux_sources CONFIGURE_DEPENDS
+  ${CMAKE_CURRENT_LIST_DIR}/*.c ${cpu}/*.S adapters/*.c intercept/*.c provoke/*.c)
+target_sources(exitsan_preload PRIVATE ${linux_sources})
+target_include_directories(exitsan_preload PRIVATE ${CMAKE_CURRENT_LIST_DIR} ${cpu})
+# Or the compiler would turn the loop in memcpy into a call of memcpy.
+set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/strings.c PROPERTIES
+  COMPILE_OPTIONS "-ffreestanding;-O3")
+
+# No start files: their _init would call the preload's own __gmon_start__. Bound at load, since the
+# loader's lazy binding needs more stack than a signal handler may have.
+target_link_options(exitsan_preload PRIVATE -nostartfiles -fno-sanitize=all
+  LINKER:-z,now,-z,defs,-z,nodelete,-z,noseparate-code,-Bsymbolic,--version-script=${cpu}/exports.map)
+set_target_properties(exitsan_preload PROPERTIES LINK_DEPENDS ${cpu}/exports.map)

@@ -1,0 +1,175 @@
+/* The process's identity, clocks and private memory. */
+#include "preload/platform/linux/syscalls.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/utsname.h>
+#include <time.h>
+#include <unistd.h>
+
+extern void *__libc_stack_end;
+int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
+
+int platform_pid(void)
+{
+    return (int)SYSCALL(getpid);
+}
+
+int platform_parent_pid(void)
+{
+    return (int)SYSCALL(getppid);
+}
+
+int platform_tid(void)
+{
+    return (int)SYSCALL(gettid);
+}
+
+bool platform_is_main_thread(void)
+{
+    return platform_tid() == platform_pid();
+}
+
+bool platform_thread_exists(int tid)
+{
+    return SYSCALL(tgkill, platform_pid(), tid, 0) == 0;
+}
+
+char **platform_environment(void)
+{
+    return environ && !LIBC(getauxval)(AT_SECURE) ? environ : NULL;
+}
+
+char **platform_arguments(void)
+{
+    /* The loader's first stack pointer, where the kernel left argc and then argv. */
+    return (char **)__libc_stack_end + 1;
+}
+
+unsigned platform_user(void)
+{
+    return (unsigned)SYSCALL(geteuid);
+}
+
+void platform_host_name(struct text *name)
+{
+    struct utsname names = {0};
+    SYSCALL(uname, &names);
+    text_add(name, names.nodename);
+}
+
+bool platform_add_working_directory(struct text *path)
+{
+    long size = SYSCALL(getcwd, path->bytes + path->length, path->capacity - path->length);
+    if (size > 0)
+        path->length += (size_t)size - 1;
+    path->bytes[path->length] = '\0';
+    return size > 0;
+}
+
+uint64_t platform_random(void)
+{
+    /* Not AT_RANDOM, which is the stack protector's secret. */
+    uint64_t bits = 0;
+    SYSCALL(getrandom, &bits, sizeof bits, 1 /* GRND_NONBLOCK */);
+    return hash_add(bits, platform_wall_ns());
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    LIBC(clock_gettime)(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t platform_monotonic_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t platform_wall_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+void platform_sleep(uint64_t nanoseconds)
+{
+    struct timespec span = {(time_t)(nanoseconds / SECOND), (long)(nanoseconds % SECOND)};
+    SYSCALL(nanosleep, &span);
+}
+
+void platform_yield(void)
+{
+    SYSCALL(sched_yield);
+}
+
+void platform_on_fork(void (*child)(void))
+{
+    LIBC(__register_atfork)(NULL, NULL, child, NULL);
+}
+
+void platform_after_exit_handlers(void (*last)(int, void *))
+{
+    /* Registered before the loader's own handler, and tied to no library, so it runs after it. */
+    LIBC(on_exit)(last, NULL);
+}
+
+void *platform_map(size_t size)
+{
+    long memory = SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (syscall_failed(memory))
+        return NULL;
+    if (size >= 2 << 20) /* a huge page would make a sparse table resident */
+        SYSCALL(madvise, memory, size, MADV_NOHUGEPAGE);
+    return (void *)memory;
+}
+
+void platform_unmap(void *memory, size_t size)
+{
+    SYSCALL(munmap, memory, size);
+}
+
+void platform_wipe_on_fork(void *memory, size_t size)
+{
+    SYSCALL(madvise, memory, size, MADV_WIPEONFORK);
+}
+
+void platform_reserve(uintptr_t start, size_t size)
+{
+    /* The oldest is given back, so that endless reloading cannot use up the mappings. */
+    static struct range {
+        uintptr_t start, size;
+    } reserved[256];
+    static uint32_t count;
+    long memory = SYSCALL(mmap, start, size, PROT_NONE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);
+    if (syscall_failed(memory))
+        return;
+    struct range *range = &reserved[ADD(count, 1) % COUNT_OF(reserved)];
+    if (range->size)
+        platform_unmap((void *)range->start, range->size);
+    *range = (struct range){(uintptr_t)memory, size};
+}
+
+size_t platform_page_size(void)
+{
+    return (size_t)LIBC(getpagesize)();
+}
+
+bool platform_is_readable(uintptr_t address)
+{
+    /* The kernel reads the new mask before it rejects the operation. */
+    return address >= 4096 && SYSCALL(rt_sigprocmask, -1, address & ~(uintptr_t)7, NULL,
+                                      KERNEL_SIGSET_SIZE) == -EINVAL;
+}
+
+uint64_t linux_limit(int resource)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSCALL(prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}

@@ -1,0 +1,144 @@
+/* Signals, alternate stacks, and dying as the program would have. */
+#include "preload/platform/linux/elf_tables.h"
+#include "preload/platform/linux/syscalls.h"
+
+#include <errno.h>
+#include <setjmp.h>
+#include <sys/resource.h>
+
+static THREAD_LOCAL void *lent_stack;
+static const char interrupt_token;
+
+DECLARE_REAL(sigaction);
+
+void platform_block_signals(sigset_t *old)
+{
+    uint64_t all = UINT64_MAX;
+    SYSCALL(rt_sigprocmask, SIG_BLOCK, &all, old, KERNEL_SIGSET_SIZE);
+}
+
+void platform_restore_signals(const sigset_t *old)
+{
+    SYSCALL(rt_sigprocmask, SIG_SETMASK, old, NULL, KERNEL_SIGSET_SIZE);
+}
+
+int platform_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
+{
+    return REAL(sigaction)(signal, action, old);
+}
+
+void platform_lend_signal_stack(void **stack, size_t size)
+{
+    /* It costs address space alone, but a program under a limit may need all of that. */
+    if (!*stack && linux_limit(RLIMIT_AS) == RLIM_INFINITY &&
+        linux_limit(RLIMIT_DATA) == RLIM_INFINITY)
+        *stack = platform_map(size);
+    stack_t lent = {.ss_sp = *stack, .ss_size = size};
+    stack_t old = {0};
+    if (!*stack || SYSCALL(sigaltstack, &lent, &old) != 0)
+        return;
+    if (old.ss_flags & SS_DISABLE)
+        lent_stack = *stack;
+    else
+        SYSCALL(sigaltstack, &old, NULL);
+}
+
+static void disable_signal_stack(void)
+{
+    stack_t none = {.ss_flags = SS_DISABLE};
+    SYSCALL(sigaltstack, &none, NULL);
+}
+
+void platform_take_back_signal_stack(void)
+{
+    if (lent_stack)
+        disable_signal_stack();
+    lent_stack = NULL;
+}
+
+INTERCEPT(int, sigaltstack, const stack_t *restrict stack, stack_t *restrict old)
+{
+    int result = REAL(sigaltstack)(stack, old);
+    if (result == 0 && old && lent_stack && old->ss_sp == lent_stack)
+        *old = (stack_t){.ss_flags = SS_DISABLE};
+    if (result == 0 && stack)
+        lent_stack = NULL;
+    return result;
+}
+
+/* One attempt at a time: only the thread that records a crash makes them. */
+static jmp_buf attempt;
+
+NOINLINE void platform_attempt(void (*function)(void *), void *argument)
+{
+    /* A nested signal would start again at the top of the alternate stack, over the first one's
+     * frame. Returning from the handler restores that stack, as it does the mask. */
+    disable_signal_stack();
+    uint64_t faults = UINT64_C(1) << (SIGSEGV - 1) | UINT64_C(1) << (SIGBUS - 1);
+    sigset_t mask;
+    SYSCALL(rt_sigprocmask, SIG_UNBLOCK, &faults, &mask, KERNEL_SIGSET_SIZE);
+    void (*volatile call)(void *) = function;
+    void *volatile call_argument = argument;
+    if (LIBC(_setjmp)(attempt) == 0)
+        call(call_argument);
+    platform_restore_signals(&mask);
+}
+
+void platform_abandon_attempt(void)
+{
+    LIBC(_longjmp)(attempt, 1);
+}
+
+struct registers platform_context_registers(const void *context)
+{
+    return cpu_context_registers(context);
+}
+
+size_t platform_general_registers(const void *context, uintptr_t values[RECORD_MAX_REGISTERS])
+{
+    return cpu_general_registers(context, values);
+}
+
+bool platform_is_fault(const siginfo_t *info)
+{
+    return info->si_code > 0;
+}
+
+bool platform_interrupt_thread(int tid, int signal)
+{
+    siginfo_t info = {.si_signo = signal, .si_code = SI_QUEUE};
+    info.si_value.sival_ptr = (void *)&interrupt_token;
+    return SYSCALL(rt_tgsigqueueinfo, platform_pid(), tid, signal, &info) == 0;
+}
+
+bool platform_is_interrupt(const siginfo_t *info)
+{
+    return info->si_code == SI_QUEUE && info->si_value.sival_ptr == &interrupt_token;
+}
+
+void platform_die_on_return(int signal, const siginfo_t *info)
+{
+    /* The same siginfo at the same instruction, so that the core file is the native one. */
+    const uintptr_t default_action[4] = {(uintptr_t)SIG_DFL};
+    SYSCALL(rt_sigaction, signal, default_action, NULL, KERNEL_SIGSET_SIZE);
+    if (SYSCALL(rt_tgsigqueueinfo, platform_pid(), platform_tid(), signal, info) != 0)
+        SYSCALL(tgkill, platform_pid(), platform_tid(), signal);
+}
+
+bool platform_is_abort(uintptr_t frame)
+{
+    const Elf64_Sym *symbol = elf_find_symbol(elf_libc_map(), "abort");
+    return symbol && frame - (elf_libc_map()->l_addr + symbol->st_value) < symbol->st_size;
+}
+
+const char *platform_abort_message(void)
+{
+    const struct abort_message {
+        unsigned size;
+        char text[];
+    } *const *from_libc = platform_any_symbol("__abort_msg");
+    if (from_libc && *from_libc)
+        return (*from_libc)->text;
+    const char *const *from_glib = platform_any_symbol("__glib_assert_msg");
+    return from_glib ? *from_glib : NULL;
+}

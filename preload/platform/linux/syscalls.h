@@ -1,0 +1,33 @@
+/* Direct system calls. libc's wrappers set errno, are cancellation points, and may be intercepted
+ * by the preload itself or by a sanitizer that is not ready yet. */
+#ifndef EXITSAN_LINUX_SYSCALLS_H
+#define EXITSAN_LINUX_SYSCALLS_H
+
+#include "preload/platform/platform.h"
+
+#include <sys/syscall.h>
+
+/* Gives the result, or minus an errno value. */
+#define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYSCALL_PADDED(name, a, b, c, d, e, f, ...) \
+    cpu_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
+enum { KERNEL_SIGSET_SIZE = 8 };
+
+static inline bool syscall_failed(long result)
+{
+    return result < 0 && result > -4096;
+}
+
+/* libc's own definition of a function, past any tool that intercepts it. */
+void *linux_resolve_in_libc(void **cache, const char *name);
+#define LIBC(name)                                                                               \
+    __extension__({                                                                              \
+        static void *found;                                                                      \
+        (__typeof__(&name))(likely(PEEK(found)) ? found : linux_resolve_in_libc(&found, #name)); \
+    })
+
+/* The soft limit; all bits set if there is none. */
+uint64_t linux_limit(int resource);
+
+#endif

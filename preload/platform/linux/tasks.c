@@ -1,0 +1,123 @@
+/* Sees the process's other threads through /proc, which needs no ptrace and causes no EINTR. */
+#include "preload/platform/linux/syscalls.h"
+
+#include "preload/include/linux_waits.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+
+static bool read_task_file(int tid, const char *name, char *buffer, size_t capacity)
+{
+    char path_buffer[64];
+    struct text path = TEXT_IN(path_buffer);
+    text_add(&path, "/proc/self/task/");
+    text_add_number(&path, (uint64_t)tid, 10, 1);
+    text_add(&path, name);
+    long file = SYSCALL(openat, AT_FDCWD, path_buffer, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    long size = SYSCALL(read, file, buffer, capacity - 1);
+    SYSCALL(close, file);
+    buffer[size > 0 ? size - 1 : 0] = '\0'; /* in place of the newline */
+    return size > 0;
+}
+
+/* The file holds "running", "-1 SP PC", or the call's number, six arguments, SP and PC. */
+static bool read_position(struct seen_thread *thread)
+{
+    char line[256];
+    if (!read_task_file(thread->tid, "/syscall", line, sizeof line))
+        return false;
+    uint64_t fields[9];
+    size_t count = 0;
+    const char *cursor = line + (line[0] == '-');
+    while (count < COUNT_OF(fields) && text_read_number(&cursor, &fields[count]))
+        count++;
+    thread->stance = STANCE_RUNNING;
+    if (count >= 3)
+        thread->registers = (struct registers){.sp = fields[count - 2], .pc = fields[count - 1]};
+    if (count == COUNT_OF(fields)) {
+        thread->stance = linux_wait_stance((long)fields[0], fields + 1);
+        thread->futex = fields[0] == SYS_futex ? fields[1] : 0;
+    }
+    return count < 3 || thread->registers.sp; /* a main thread that has ended shows zeroes */
+}
+
+enum stance platform_thread_stance(int tid)
+{
+    struct seen_thread thread = {.tid = tid};
+    return read_position(&thread) ? thread.stance : STANCE_UNKNOWN;
+}
+
+static void visit_tasks(long folder, int memory, bool (*visit)(const struct seen_thread *, void *),
+                        void *context)
+{
+    _Alignas(8) char entries[512];
+    int own_tid = platform_tid();
+    for (long size; (size = SYSCALL(getdents64, folder, entries, sizeof entries)) > 0;) {
+        const struct dirent64 *entry;
+        for (long offset = 0; offset < size; offset += entry->d_reclen) {
+            entry = (const struct dirent64 *)(entries + offset);
+            const char *name = entry->d_name;
+            uint64_t tid;
+            if (!text_read_number(&name, &tid) || (int)tid == own_tid)
+                continue;
+            struct seen_thread thread = {.tid = (int)tid, .memory = memory};
+            char comm[sizeof thread.name + 1];
+            if (read_task_file(thread.tid, "/comm", comm, sizeof comm))
+                TEXT_COPY(thread.name, comm);
+            if (read_position(&thread) && !visit(&thread, context))
+                return;
+        }
+    }
+}
+
+bool platform_each_thread(bool (*visit)(const struct seen_thread *, void *), void *context)
+{
+    /* Through the thread, since the main one may have ended; and only if /proc is this pid
+     * namespace's own. */
+    long memory = SYSCALL(openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+    if (memory < 0)
+        return false;
+    long folder = -1;
+    if (platform_thread_stance(platform_tid()) != STANCE_UNKNOWN)
+        folder = SYSCALL(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder >= 0) {
+        visit_tasks(folder, (int)memory + 1, visit, context);
+        SYSCALL(close, folder);
+    }
+    SYSCALL(close, memory);
+    return folder >= 0;
+}
+
+/* A thread's end is seen by a key's destructor, which also runs after cancellation. */
+
+static pthread_key_t end_key_plus_one;
+static void (*end_action)(void);
+
+/* Waits for the last round, so that the program's own destructors are part of the thread's life. */
+static void on_key_destroyed(void *round)
+{
+    if ((uintptr_t)round < PTHREAD_DESTRUCTOR_ITERATIONS)
+        LIBC(pthread_setspecific)(end_key_plus_one - 1, (char *)round + 1);
+    else
+        end_action();
+}
+
+void platform_at_thread_end(void (*action)(void))
+{
+    end_action = action;
+    pthread_key_t key;
+    if (!LOAD(end_key_plus_one) && LIBC(pthread_key_create)(&key, on_key_destroyed) == 0 &&
+        !REPLACE(end_key_plus_one, 0, key + 1))
+        LIBC(pthread_key_delete)(key);
+    if (LOAD(end_key_plus_one))
+        LIBC(pthread_setspecific)(end_key_plus_one - 1, (void *)1);
+}
+
+_Noreturn void platform_end_thread(void)
+{
+    for (;;)
+        SYSCALL(exit, 0);
+}

@@ -1,0 +1,222 @@
+/* All that an operating system must provide to the preload.
+ *
+ * Every function may be called before the constructor and in a signal handler, keeps errno, is no
+ * cancellation point, and never calls a function that the preload or another tool intercepts.
+ *
+ * The platform's own "inline.h" provides what must be inline:
+ *   INTERCEPT(type, name, parameters...)   defines the wrapper of a libc function
+ *   REAL(name)                             the function that it wraps
+ *   DECLARE_REAL(name), WRAPPER(name)      the two halves of INTERCEPT, for use apart
+ *   REAL_IS_KNOWN(name), KNOWN_REAL(name)  REAL in two steps, where no register may be spilt
+ *   THREAD_LOCAL                           storage that is safe wherever a wrapper runs
+ *   platform_here(registers)               the registers that an unwind starts from
+ *   lock_mark_word(lock, kind)             the spare word in which a dead lock keeps its mark */
+#ifndef EXITSAN_PLATFORM_H
+#define EXITSAN_PLATFORM_H
+
+#include "preload/core/base.h"
+#include "preload/core/text.h"
+
+#include <pthread.h>
+#include <signal.h>
+
+/* Where an unwind starts, and how far it has come. A register that is not known is 0. */
+struct registers {
+    uintptr_t pc, sp, fp, link;
+};
+
+#include "inline.h"
+
+/* The process */
+
+int platform_pid(void);
+int platform_parent_pid(void);
+int platform_tid(void);
+bool platform_is_main_thread(void);
+bool platform_thread_exists(int tid);
+/* Null until libc is ready, or where the program has more privileges than its user. */
+char **platform_environment(void);
+char **platform_arguments(void);
+unsigned platform_user(void);
+void platform_host_name(struct text *name);
+bool platform_add_working_directory(struct text *path);
+uint64_t platform_random(void);
+uint64_t platform_monotonic_ns(void);
+uint64_t platform_wall_ns(void);
+void platform_sleep(uint64_t nanoseconds);
+void platform_yield(void);
+/* Calls `child` in the child of each fork(). */
+void platform_on_fork(void (*child)(void));
+/* Calls `last` after every other exit handler and library destructor. */
+void platform_after_exit_handlers(void (*last)(int status, void *unused));
+
+/* Memory */
+
+/* Zeroed, and backed only where it is touched; null if there is none. */
+void *platform_map(size_t size);
+void platform_unmap(void *memory, size_t size);
+/* Where the system can, a child sees this mapping zeroed, however it was forked. */
+void platform_wipe_on_fork(void *memory, size_t size);
+/* Keeps a range that has just been unmapped from being mapped again, for a while. */
+void platform_reserve(uintptr_t start, size_t size);
+size_t platform_page_size(void);
+bool platform_is_readable(uintptr_t address);
+/* The usable size of a block that is about to be freed, or 0 if it must go straight to free(). */
+size_t platform_block_size(void *block);
+/* Whether platform_block_size understands the process's allocator. */
+bool platform_knows_heap(void);
+/* free(). Returns false while the platform still wants to see blocks freed outside a teardown. */
+bool platform_free(void *block);
+/* An address that faults, for each of 65,536 blocks: PLATFORM_POISON + index * the stride. */
+#define PLATFORM_POISON UINT64_C(0xffffa57000000000)
+enum { PLATFORM_POISON_STRIDE = 1 << 20 };
+
+/* Files. Each returns 0 or an errno value, follows no link, and leaves no descriptor open. */
+
+/* Appends a slot, creating the file and its folder. With `mapped`, maps it too. */
+int platform_append_slot(const char *path, const struct record_slot *slot,
+                         struct record_slot **mapped);
+void platform_unmap_slot(struct record_slot *slot);
+
+struct record_file {
+    char *base;
+    size_t reserved;  /* address space */
+    size_t file_size; /* mostly a hole */
+    size_t committed; /* may be written without a SIGBUS */
+    uint64_t identity;
+};
+/* Where `file` is already mapped, the new file starts as a copy of its first `keep` bytes and takes
+ * its address. */
+int platform_create_record(const char *path, struct record_file *file, size_t keep);
+int platform_commit_record(const char *path, struct record_file *file, size_t size);
+void platform_describe_file(const char *path, uint64_t *size, uint64_t *mtime);
+bool platform_can_execute(const char *path);
+
+/* Modules */
+
+struct loaded_module {
+    const void *handle;
+    const char *name; /* as the loader has it */
+    uintptr_t bias, start, end;
+    bool is_program;
+};
+bool platform_find_module(uintptr_t address, struct loaded_module *module);
+/* The module that dlopen returned `handle` for. */
+bool platform_module_of_handle(void *handle, struct loaded_module *module);
+/* Only where no other thread can unload one: at start, inside the loader, or at a crash. */
+void platform_each_module(void (*visit)(const struct loaded_module *, void *), void *context);
+/* It came by dlopen. */
+bool platform_may_unload(const struct loaded_module *module);
+size_t platform_build_id(const struct loaded_module *module, uint8_t id[RECORD_MAX_BUILD_ID]);
+void platform_add_module_path(const struct loaded_module *module, struct text *path);
+void platform_each_writable_range(const struct loaded_module *module,
+                                  void (*visit)(uintptr_t start, uintptr_t end));
+/* What that module itself exports under a name, or null. */
+void *platform_module_symbol(const struct loaded_module *module, const char *name);
+/* The first export of that name in any module but the preload. */
+void *platform_any_symbol(const char *name);
+
+/* A place where a module keeps the address of a function that it imports. */
+struct import_slot {
+    const struct loaded_module *module;
+    const char *name;
+    void **address;
+    bool is_own; /* the module defines that function itself */
+    bool is_lazy_call;
+    bool is_versioned;
+};
+void platform_each_import(const struct loaded_module *module,
+                          void (*visit)(const struct import_slot *));
+/* The function that a slot holding `value` calls, bound yet or not; null where that is in doubt. */
+void *platform_import_target(const struct import_slot *slot, void *value);
+/* Whether calls to `name` reach the function that REAL(name) would. */
+bool platform_is_next_definition(const char *name);
+void platform_write_import(const struct import_slot *slot, void *function);
+/* The entry point that calls hooks_before with `number`, and back; -1 if it is none. */
+void *platform_thunk(size_t number);
+long platform_thunk_number(const void *function);
+
+/* Stacks */
+
+/* Words that, while they stay as they are, prove that an unwind from the same place would give
+ * the same frames. Each may be read once those before it have been confirmed. */
+enum { PROOF_WORDS = 96 };
+struct proof {
+    uint32_t count; /* above PROOF_WORDS: there is none */
+    bool needs_fp;
+    uint32_t offsets[PROOF_WORDS]; /* from the stack pointer */
+    uintptr_t values[PROOF_WORDS];
+};
+
+struct unwind {
+    struct registers registers;
+    uintptr_t stack_end; /* memory from the stack pointer up to here is known to be readable */
+    int memory;          /* for another thread, what platform_each_thread gave; otherwise 0 */
+    uint32_t generation; /* changes when a module comes or goes */
+    struct proof *proof; /* may be null */
+    const void *wanted_context; /* a signal handler's third argument */
+    bool passed_context;        /* the unwind went through that handler */
+};
+/* Gives an address inside each frame's call instruction, innermost first. */
+size_t platform_unwind(struct unwind *unwind, uintptr_t *frames, size_t most);
+
+size_t platform_thread_stack_size(const pthread_attr_t *attributes);
+/* The calling thread's stack, given the size that it was created with (0 for the main thread). */
+void platform_stack_bounds(size_t size, uintptr_t *start, uintptr_t *end);
+
+struct seen_thread {
+    int tid;
+    enum stance stance;
+    uintptr_t futex;
+    struct registers registers; /* all 0 for one that is running */
+    int memory;
+    char name[16];
+};
+/* Shows each other thread without disturbing it, until `visit` returns false. */
+bool platform_each_thread(bool (*visit)(const struct seen_thread *, void *), void *context);
+enum stance platform_thread_stance(int tid);
+/* Runs `action` when the calling thread ends, after its other thread-specific destructors. */
+void platform_at_thread_end(void (*action)(void));
+
+/* Ends the calling thread on the spot. It can still be joined. */
+_Noreturn void platform_end_thread(void);
+
+/* Locks */
+
+/* Held or waited on, so that destroying it now would be a bug. */
+bool platform_lock_in_use(const void *lock, enum lock_kind kind);
+/* The tid that holds it, or 0. */
+int platform_lock_holder(const void *lock, enum lock_kind kind);
+/* Called once a mark has been seen: leaves the lock as the real destroy did. */
+void platform_lock_unmark(void *lock, enum lock_kind kind);
+clockid_t platform_condvar_clock(const void *condvar);
+size_t platform_lock_size(enum lock_kind kind);
+
+/* Signals and crashes */
+
+void platform_block_signals(sigset_t *old);
+void platform_restore_signals(const sigset_t *old);
+int platform_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
+/* Gives the calling thread an alternate signal stack that the program does not see, unless it has
+ * one. `*stack` is null or one of that size from an earlier thread. */
+void platform_lend_signal_stack(void **stack, size_t size);
+void platform_take_back_signal_stack(void);
+void platform_call_on_stack(void (*function)(void *), void *argument, void *stack_end);
+/* Runs `function`, and returns early if platform_abandon_attempt is called from a fault inside it.
+ * Only in a signal handler that has moved to a stack of its own. */
+void platform_attempt(void (*function)(void *), void *argument);
+void platform_abandon_attempt(void);
+struct registers platform_context_registers(const void *context);
+size_t platform_general_registers(const void *context, uintptr_t values[RECORD_MAX_REGISTERS]);
+/* The kernel raised it for an instruction; it was not sent. */
+bool platform_is_fault(const siginfo_t *info);
+/* Sends a signal for which platform_is_interrupt holds. */
+bool platform_interrupt_thread(int tid, int signal);
+bool platform_is_interrupt(const siginfo_t *info);
+/* Arranges that the signal kills the process as the running handler returns. */
+void platform_die_on_return(int signal, const siginfo_t *info);
+/* Whether the code at `frame` is abort(), which goes on to kill the process by itself. */
+bool platform_is_abort(uintptr_t frame);
+const char *platform_abort_message(void);
+
+#endif
