@@ -22,6 +22,7 @@ target_compile_options(exitsan_common INTERFACE
   "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wstrict-prototypes;-Wvla>"
   $<$<BOOL:${EXITSAN_WERROR}>:-Werror>)
 
+add_subdirectory(preload)
 if(NOT EXITSAN_PRELOAD_ONLY)
   add_subdirectory(analyzer)
 endif()

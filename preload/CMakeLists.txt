@@ -1,0 +1,16 @@
+# What every platform builds. Its own folder adds the rest, and says how to link.
+file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
+add_library(exitsan_preload SHARED ${core_sources}
+  adapters/hooks.c adapters/macros.c adapters/named.c adapters/zmq.c
+  intercept/exit.c intercept/locks.c intercept/signals.c intercept/threads.c)
+set_target_properties(exitsan_preload PROPERTIES OUTPUT_NAME exitsan C_VISIBILITY_PRESET hidden)
+target_link_libraries(exitsan_preload PRIVATE exitsan_common)
+
+# Optimised whatever the build type. Wrappers need unwind tables, since threads are cancelled and
+# exceptions thrown through them, and must have no landing pads.
+target_compile_options(exitsan_preload PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-fno-strict-aliasing;\
+-fasynchronous-unwind-tables;-fno-exceptions;-fno-stack-protector;-fno-delete-null-pointer-checks;\
+-U_FORTIFY_SOURCE;-fno-sanitize=all;-Wno-missing-field-initializers>")
+
+string(TOLOWER ${CMAKE_SYSTEM_NAME} platform)
+include(platform/${platform}/platform.cmake)

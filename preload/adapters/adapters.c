@@ -1,0 +1,10 @@
+/* The table of adapters. Where two hook one function, the later is called first. */
+#include "preload/adapters/hooks.h"
+
+extern const struct adapter allocator_adapter, clock_adapter, named_adapter, sleep_adapter,
+    poll_adapter, zmq_adapter;
+
+const struct adapter *const adapters[] = {
+    &allocator_adapter, &clock_adapter, &sleep_adapter, &poll_adapter,
+    &zmq_adapter,       &named_adapter, NULL,
+};

@@ -1,0 +1,35 @@
+/* jemalloc and tcmalloc bring an operator delete of their own, which never calls free(). */
+#include "preload/adapters/hooks.h"
+#include "preload/core/heap.h"
+#include "preload/core/teardown.h"
+
+#define EACH_DELETE(X)                                                                \
+    X(_ZdlPv)                                                                         \
+    X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) \
+        X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t)
+
+/* The size and the alignment are passed on whether or not that form has them. */
+#define DEFINE_DELETE(name)                                                  \
+    void name(void *block, size_t second, size_t third);                     \
+    DECLARE_REAL(name);                                                      \
+    static void hooked##name(void *block, size_t second, size_t third)       \
+    {                                                                        \
+        if (likely(!PEEK(teardown_watch)) || !heap_intercept(block, CALLER)) \
+            REAL(name)(block, second, third);                                \
+    }
+EACH_DELETE(DEFINE_DELETE)
+
+static bool allocator_has_delete(void)
+{
+    struct loaded_module module;
+    return platform_knows_heap() &&
+           platform_find_module((uintptr_t)platform_any_symbol("_ZdlPv"), &module) &&
+           !platform_may_unload(&module) && platform_module_symbol(&module, "free") &&
+           platform_module_symbol(&module, "free") == platform_any_symbol("free");
+}
+
+#define HOOK_DELETE(function) \
+    {.name = #function, .scope = HOOK_EVERYWHERE, .replacement = hooked##function},
+static const struct hook hooks[] = {EACH_DELETE(HOOK_DELETE){0}};
+
+const struct adapter allocator_adapter = {"_ZdlPv", allocator_has_delete, hooks};

@@ -1,0 +1,26 @@
+/* Holds back the blocks that a teardown frees, so that no address of theirs is reused and a late
+ * use can be traced to the free. The first word of each is overwritten, as glibc's free does, with
+ * an address that faults and that names the block. */
+#ifndef EXITSAN_HEAP_H
+#define EXITSAN_HEAP_H
+
+#include "preload/core/graves.h"
+
+/* Non-zero while platform_free wants to see blocks that are freed outside a teardown. */
+extern uint32_t heap_learning;
+
+/* True if the block has been taken care of; otherwise the caller frees it. */
+bool heap_intercept(void *block, uintptr_t caller);
+void heap_free(void *block, uintptr_t caller);
+
+/* The held block that holds `address`, or that an overwritten word's `address` names. */
+bool heap_find_grave(uintptr_t address, struct grave *grave);
+
+void heap_after_fork(void);
+/* Lets go of what earlier teardowns have left, if that would crowd out the next one. */
+void heap_make_room(void);
+/* Gives each handler a share of the last room. Returns a count of the blocks ever held. */
+uint32_t heap_handler_begins(void);
+void heap_teardown_ends(const struct record_teardown *teardown);
+
+#endif

@@ -1,0 +1,58 @@
+/* The process image: its start, its forks, its slot and its end.
+ *
+ * Nothing may be written to the slot or the record unless image_is_watched() has just said so: it
+ * is what notices a fork, after which both still belong to the parent. */
+#ifndef EXITSAN_IMAGE_H
+#define EXITSAN_IMAGE_H
+
+#include "preload/platform/platform.h"
+
+enum image_state { IMAGE_NEW, IMAGE_STARTING, IMAGE_WATCHED, IMAGE_UNWATCHED };
+
+/* A forked child finds this zeroed, whether or not any fork handler ran. */
+struct image_life {
+    uint32_t state;  /* enum image_state */
+    uint32_t record; /* the same, for the record */
+};
+
+extern struct image {
+    struct image_life *life;
+    struct record_slot *slot;
+    int pid;
+    uint32_t forks; /* between the exec and this image */
+} image;
+
+bool image_start(void);
+
+static inline bool image_is_watched(void)
+{
+    return likely(LOAD(image.life->state) == IMAGE_WATCHED) || image_start();
+}
+
+/* Also false in a vfork child, which shares its parent's memory and must leave it alone. */
+static inline bool image_is_own(void)
+{
+    return image_is_watched() && image.pid == platform_pid();
+}
+
+/* Moves a state from IMAGE_NEW to what `work` decides, once, with signals blocked. A thread that
+ * arrives meanwhile waits a bounded time. Gives whether it ended as IMAGE_WATCHED. */
+bool image_run_once(uint32_t *state, bool (*work)(void));
+
+void image_set_end(enum slot_end end, int status);
+void image_set_flags(uint32_t flags);
+void image_set_record_errno(int error);
+void image_saw_export(size_t index);
+/* Notes that `pid` was told to run a program at `when`. Safe in a vfork child. */
+void image_note_launch(int pid, record_time when, const char *path, char *const *arguments);
+/* The path of a file in the records folder, up to "HOST-". */
+void image_begin_path(struct text *path);
+
+/* A moment, later than every one given before. */
+record_time image_now(void);
+
+/* The name of the test that is running, as far as the environment tells. */
+void image_variable_set(const char *name, const char *value);
+record_ref image_current_test(void);
+
+#endif

@@ -1,0 +1,356 @@
+#include "preload/core/ledger.h"
+
+#include "preload/core/index.h"
+#include "preload/core/record.h"
+#include "preload/core/stacks.h"
+#include "preload/core/threads.h"
+#include "preload/core/touches.h"
+
+enum {
+    ENTRY_BUCKETS = 1 << 20,
+    MOST_ENTRIES = 1 << 21,
+    OWNER_BUCKETS = 4096,
+    OWNER_WAYS = 16,
+    OWNERS = OWNER_BUCKETS * OWNER_WAYS,
+    STRIPES = 16,
+    BUCKET_LOCKED = 1, /* refs are aligned, so their lowest bit is free */
+    LONGEST_NAME = 100,
+};
+
+/* Threads write different stripes, so that a busy pool shares no cache line but its entries'. */
+struct table {
+    struct {
+        _Alignas(64) record_ref spare;
+        int32_t entries;
+    } stripes[STRIPES];
+    record_ref owners[OWNERS];
+    int32_t held[STRIPES][OWNERS];
+    record_ref buckets[ENTRY_BUCKETS];
+};
+
+static void *table_memory;
+
+void ledger_after_fork(void)
+{
+    void *inherited = SWAP(table_memory, NULL);
+    if (inherited)
+        platform_unmap(inherited, sizeof(struct table));
+}
+
+static struct table *existing_table(void)
+{
+    return record_exists() ? LOAD(table_memory) : NULL;
+}
+
+static unsigned own_stripe(void)
+{
+    return thread_actor()->number % STRIPES;
+}
+
+/* Owners */
+
+static record_ref *owner_bucket(struct table *table, enum ledger_kind kind, uintptr_t address)
+{
+    return &table->owners[hash_add(address, kind) % OWNER_BUCKETS * OWNER_WAYS];
+}
+
+struct record_owner *ledger_find(enum ledger_kind kind, uintptr_t address)
+{
+    struct table *table = existing_table();
+    record_ref *bucket = table ? owner_bucket(table, kind, address) : NULL;
+    for (int way = 0; bucket && way < OWNER_WAYS && LOAD(bucket[way]); way++) {
+        struct record_owner *owner = record_at(LOAD(bucket[way]));
+        if (owner->address == address && owner->kind == kind)
+            return owner;
+    }
+    return NULL;
+}
+
+static bool is_settled(struct table *table, const struct record_owner *owner)
+{
+    int32_t held = 0;
+    for (int stripe = 0; stripe < STRIPES && owner->index < OWNERS; stripe++)
+        held += PEEK(table->held[stripe][owner->index]);
+    return !held && owner->index < OWNERS;
+}
+
+/* An earlier owner at that address, or else one that is over and done with, or else a free way. */
+static record_ref *way_for(struct table *table, const struct record_owner *owner)
+{
+    record_ref *bucket = owner_bucket(table, owner->kind, owner->address);
+    record_ref *best = NULL;
+    for (int way = 0; way < OWNER_WAYS; way++) {
+        const struct record_owner *other = record_at(LOAD(bucket[way]));
+        if (!other)
+            return best ? best : &bucket[way];
+        if (other->address == owner->address && other->kind == owner->kind)
+            return &bucket[way];
+        if ((other->state == OWNER_ENDED || other->state == OWNER_DEFERRED) &&
+            is_settled(table, other))
+            best = &bucket[way];
+    }
+    return best;
+}
+
+static bool enlist(struct table *table, struct record_owner *owner)
+{
+    record_ref *way;
+    record_ref old;
+    do {
+        if (!(way = way_for(table, owner)))
+            return false;
+        old = LOAD(*way);
+        owner->index = (uint32_t)(way - table->owners);
+    } while (way != way_for(table, owner) || !REPLACE(*way, old, record_ref_of(owner)));
+    struct record_owner *replaced = record_at(old);
+    if (replaced && is_settled(table, replaced)) {
+        record_recycle(replaced);
+    } else if (replaced) {
+        STORE(replaced->index, OWNERS); /* it stays in the record, with its entries */
+        for (int stripe = 0; stripe < STRIPES; stripe++)
+            STORE(table->held[stripe][owner->index], 0);
+    }
+    return true;
+}
+
+struct record_owner *ledger_open(enum ledger_kind kind, uintptr_t address, const char *name,
+                                 record_ref stack)
+{
+    struct record_owner *owner = record_new(sizeof *owner);
+    struct table *table = owner ? lazy_table(&table_memory, sizeof *table) : NULL;
+    if (table) {
+        owner->address = address;
+        owner->created_at = image_now();
+        owner->kind = kind;
+        owner->name = record_string(name, LONGEST_NAME);
+        owner->created = stack;
+    }
+    if (table && enlist(table, owner)) {
+        record_publish(owner, RECORD_OWNER);
+        return owner;
+    }
+    if (owner)
+        record_recycle(owner);
+    record_dropped(DROP_LEDGER);
+    return NULL;
+}
+
+struct record_owner *ledger_working_owner(enum ledger_kind kind, uintptr_t address)
+{
+    struct record_owner *owner = ledger_find(kind, address);
+    return owner && owner->state != OWNER_ENDED ? owner : ledger_open(kind, address, NULL, 0);
+}
+
+void ledger_set_state(struct record_owner *owner, enum owner_state state, record_ref stack)
+{
+    if (!owner || !record_exists())
+        return;
+    if (stack) {
+        owner->ended = stack;
+        owner->ender = *thread_actor();
+    }
+    owner->ended_at = image_now();
+    STORE(owner->state, state);
+}
+
+void ledger_note_call(const struct record_owner *owner, record_ref stack)
+{
+    if (!owner || LOAD(owner->state) != OWNER_ENDED)
+        return;
+    struct grave grave = {.start = owner->address,
+                          .ended_at = owner->ended_at,
+                          .kind = GRAVE_OWNER,
+                          .ended = owner->ended,
+                          .subject = owner->name,
+                          .created = owner->created,
+                          .actor = owner->ender};
+    struct record_touch *touch = touch_grave(TOUCH_CALL, LOCK_NONE, owner->address, &grave, stack);
+    if (touch)
+        touch->detail = owner->kind;
+}
+
+/* Entries */
+
+/* Neighbouring addresses get neighbouring buckets, which a million entries need to stay in cache.
+ */
+static record_ref *entry_bucket(struct table *table, uintptr_t scope, uintptr_t address)
+{
+    uintptr_t spread = (address >> 3) + address % 8 * 131071 + (address >> 23) * 4099;
+    return &table->buckets[(spread + hash_add(0, scope)) % ENTRY_BUCKETS];
+}
+
+/* The holder may be this very thread, under a signal handler, so the wait has a bound. A lost event
+ * could make any entry look dangling, and so spoils every owner. */
+static bool lock_bucket(record_ref *bucket, record_ref *first)
+{
+    for (int tries = 0; tries < 2000; tries++) {
+        *first = PEEK(*bucket) & ~(record_ref)BUCKET_LOCKED;
+        if (likely(REPLACE(*bucket, *first, *first | BUCKET_LOCKED)))
+            return true;
+        if (tries >= 100)
+            platform_sleep(MILLISECOND / 20);
+    }
+    struct table *table = table_memory;
+    for (size_t i = 0; i < OWNERS; i++)
+        if (LOAD(table->owners[i]))
+            ((struct record_owner *)record_at(table->owners[i]))->incomplete = true;
+    record_dropped(DROP_LEDGER);
+    return false;
+}
+
+/* The link that leads to the entry, or the chain's last. */
+static record_ref *find_link(record_ref *link, uintptr_t scope, uintptr_t address)
+{
+    for (struct record_entry *entry; (entry = record_at(*link)); link = &entry->next)
+        if (entry->address == address && entry->scope == scope)
+            break;
+    return link;
+}
+
+static void count_held(struct table *table, const struct record_owner *owner, int32_t change)
+{
+    uint32_t index = LOAD(owner->index);
+    if (index < OWNERS)
+        ADD(table->held[own_stripe()][index], change);
+}
+
+static bool is_full(struct table *table)
+{
+    int32_t entries = 0;
+    for (int stripe = 0; stripe < STRIPES; stripe++)
+        entries += PEEK(table->stripes[stripe].entries);
+    return entries >= MOST_ENTRIES;
+}
+
+static struct record_entry *new_entry(struct table *table, bool detailed)
+{
+    unsigned stripe = own_stripe();
+    struct record_entry *entry = detailed ? NULL : record_at(SWAP(table->stripes[stripe].spare, 0));
+    if (entry || is_full(table))
+        return entry;
+    entry = record_new(sizeof *entry + (detailed ? sizeof *entry->detail : 0));
+    if (entry)
+        ADD(table->stripes[stripe].entries, 1);
+    return entry;
+}
+
+static void free_entry(struct table *table, struct record_entry *entry)
+{
+    unsigned stripe = own_stripe();
+    count_held(table, record_at(entry->owner), -1);
+    record_ref ref = record_publish(entry, RECORD_INCOMPLETE);
+    if (entry->head.size == sizeof *entry && REPLACE(table->stripes[stripe].spare, 0, ref))
+        return;
+    SUBTRACT(table->stripes[stripe].entries, 1);
+    record_recycle(entry);
+}
+
+struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope, uintptr_t address,
+                                    record_ref stack, bool detailed)
+{
+    struct table *table = existing_table();
+    record_ref *bucket = owner && table ? entry_bucket(table, scope, address) : NULL;
+    record_ref first;
+    if (!bucket || !lock_bucket(bucket, &first))
+        return NULL;
+    record_ref *link = find_link(&first, scope, address);
+    struct record_entry *entry = record_at(*link);
+    if (entry && entry->owner == record_ref_of(owner)) {
+        entry->references++;
+        entry->last_acquired = stack;
+    } else {
+        /* An earlier owner's entry leaves the chain, and stays in the record. */
+        record_ref next = entry ? entry->next : 0;
+        if ((entry = new_entry(table, detailed))) {
+            *entry = (struct record_entry){.head = entry->head,
+                                           .address = address,
+                                           .scope = scope,
+                                           .next = next,
+                                           .owner = record_ref_of(owner),
+                                           .references = 1,
+                                           .acquired = stack,
+                                           .tid = self.actor.tid,
+                                           .test = detailed ? image_current_test() : 0};
+            count_held(table, owner, 1);
+            *link = record_publish(entry, RECORD_ENTRY);
+        } else {
+            owner->incomplete = true;
+            record_dropped(DROP_LEDGER);
+        }
+    }
+    STORE(*bucket, first);
+    return entry;
+}
+
+void ledger_pool_acquire(uintptr_t pool, uintptr_t address, record_ref stack)
+{
+    struct record_owner *owner = ledger_find(LEDGER_POOL, pool);
+    if (unlikely(owner && LOAD(owner->state) == OWNER_ENDED))
+        ledger_note_call(owner, stack);
+    else
+        ledger_acquire(owner ? owner : ledger_open(LEDGER_POOL, pool, NULL, 0), pool, address,
+                       stack, false);
+}
+
+enum removal { REMOVE_NOTHING, REMOVE_REFERENCE, REMOVE_FROM_CHAIN };
+
+/* With REMOVE_REFERENCE, gives the entry only if it has left the chain. */
+static struct record_entry *look_up(uintptr_t scope, uintptr_t address, enum removal removal)
+{
+    struct table *table = existing_table();
+    record_ref *bucket = table ? entry_bucket(table, scope, address) : NULL;
+    record_ref first;
+    if (!bucket || !PEEK(*bucket) || !lock_bucket(bucket, &first))
+        return NULL;
+    record_ref *link = find_link(&first, scope, address);
+    struct record_entry *entry = record_at(*link);
+    if (entry && removal == REMOVE_REFERENCE && entry->references > 1 &&
+        LOAD(((struct record_owner *)record_at(entry->owner))->state) != OWNER_ENDED) {
+        entry->references--;
+        entry = NULL;
+    } else if (entry && removal != REMOVE_NOTHING) {
+        *link = entry->next;
+    }
+    STORE(*bucket, first);
+    return entry;
+}
+
+void ledger_release(uintptr_t scope, uintptr_t address, uintptr_t caller)
+{
+    struct record_entry *entry = look_up(scope, address, REMOVE_REFERENCE);
+    record_progress();
+    if (!entry)
+        return;
+    if (likely(LOAD(((struct record_owner *)record_at(entry->owner))->state) != OWNER_ENDED)) {
+        free_entry(table_memory, entry);
+        return;
+    }
+    entry->released = stack_here(caller);
+    SET_BITS(entry->flags, ENTRY_LATE);
+}
+
+void ledger_forget(uintptr_t scope, uintptr_t address)
+{
+    struct record_entry *entry = look_up(scope, address, REMOVE_FROM_CHAIN);
+    if (!entry)
+        return;
+    free_entry(table_memory, entry);
+    record_progress();
+}
+
+struct record_entry *ledger_entry(uintptr_t scope, uintptr_t address)
+{
+    return look_up(scope, address, REMOVE_NOTHING);
+}
+
+void ledger_move(struct record_entry *entry, uintptr_t scope, uintptr_t address)
+{
+    if (!entry || !look_up(entry->scope, entry->address, REMOVE_FROM_CHAIN))
+        return;
+    ledger_forget(scope, address);
+    record_ref *bucket = entry_bucket(table_memory, scope, address);
+    entry->scope = scope;
+    entry->address = address;
+    if (lock_bucket(bucket, &entry->next))
+        STORE(*bucket, record_ref_of(entry));
+}

@@ -1,0 +1,16 @@
+/* CPython, where the process holds one: its finalization, which cannot be hooked, and its frames.
+ */
+#ifndef EXITSAN_PYTHON_H
+#define EXITSAN_PYTHON_H
+
+#include "preload/platform/platform.h"
+
+/* Looks for the interpreter in a module that has just come. */
+void python_find_in(const struct loaded_module *module);
+bool python_is_finalizing(void);
+/* Called where the interpreter is known to pass early in its finalization. */
+void python_check_finalizing(uintptr_t caller);
+/* The same stack, with the calling thread's Python frames in it if it has any. */
+record_ref python_extend_stack(record_ref stack);
+
+#endif

@@ -1,0 +1,17 @@
+/* Stands in for the default action of the fatal signals, and relays them to the program's own
+ * handlers. The program sees neither: sigaction tells it what it had set. */
+#ifndef EXITSAN_SIGNALS_H
+#define EXITSAN_SIGNALS_H
+
+#include "preload/platform/platform.h"
+
+void signals_start(void);
+bool signals_is_fatal(int signal);
+/* sigaction, for any signal. */
+int signals_set_action(int signal, const struct sigaction *action, struct sigaction *old,
+                       uintptr_t caller);
+/* After some other libc call has set a signal's action behind the wrappers' back. Translates the
+ * handler that it returned. */
+void (*signals_adopt(int signal, void (*previous)(int), uintptr_t caller))(int);
+
+#endif

@@ -1,0 +1,136 @@
+#include "preload/core/snapshot.h"
+
+#include "preload/core/modules.h"
+#include "preload/core/record.h"
+#include "preload/core/stacks.h"
+#include "preload/core/threads.h"
+#include "preload/core/touches.h"
+
+enum { MOST_STANDINGS = 256, MOST_LOCK_USERS = 4, PATIENCE_STEPS = 1000 };
+#define PATIENCE_STEP (MILLISECOND / 10)
+
+struct survey {
+    record_ref cause;
+    unsigned room;
+    int signal;
+    unsigned patience; /* shared, so that many running threads do not add up to a long wait */
+    uintptr_t lock;
+    size_t lock_size;
+    int holder;
+    const struct grave *library;
+};
+
+/* Only the thread that records a crash interrupts others, one at a time. */
+static struct {
+    int tid;
+    const void *context;
+} interrupt;
+
+void snapshot_answer_interrupt(const void *context)
+{
+    int tid = platform_tid();
+    if (LOAD(interrupt.tid) != tid)
+        return;
+    STORE(interrupt.context, context);
+    for (int i = 0; i < PATIENCE_STEPS && LOAD(interrupt.tid) == tid; i++)
+        platform_sleep(PATIENCE_STEP);
+}
+
+static struct record_actor actor_of(int tid)
+{
+    const struct record_thread *entry = thread_entry_by_tid(tid);
+    return entry ? entry->actor : (struct record_actor){.tid = tid, .number = tid == image.pid};
+}
+
+static record_ref stack_of(const struct seen_thread *thread, struct registers registers)
+{
+    if (!registers.pc)
+        return 0;
+    const struct record_handler *handler = record_at(actor_of(thread->tid).handler);
+    struct unwind unwind = {
+        .registers = registers, .memory = thread->memory, .generation = PEEK(modules_generation)};
+    return stack_from(&unwind, handler ? handler->function : 0);
+}
+
+static record_ref stack_of_running(const struct seen_thread *thread, struct survey *survey)
+{
+    STORE(interrupt.context, NULL);
+    STORE(interrupt.tid, thread->tid);
+    if (survey->patience && platform_interrupt_thread(thread->tid, survey->signal))
+        for (; survey->patience && !LOAD(interrupt.context); survey->patience--)
+            platform_sleep(PATIENCE_STEP);
+    const void *context = LOAD(interrupt.context);
+    record_ref stack = context ? stack_of(thread, platform_context_registers(context)) : 0;
+    STORE(interrupt.tid, 0);
+    return stack;
+}
+
+static bool write_standing(const struct seen_thread *thread, void *context)
+{
+    struct survey *survey = context;
+    struct record_standing *standing = survey->room ? record_new(sizeof *standing) : NULL;
+    if (!standing) {
+        record_dropped(DROP_STANDINGS);
+        return false;
+    }
+    survey->room--;
+    standing->actor = actor_of(thread->tid);
+    standing->futex = thread->futex;
+    standing->cause = survey->cause;
+    standing->stance = thread->stance;
+    standing->stack = thread->registers.pc || !survey->signal ? stack_of(thread, thread->registers)
+                                                              : stack_of_running(thread, survey);
+    TEXT_COPY(standing->name, thread->name);
+    record_publish(standing, RECORD_STANDING);
+    return true;
+}
+
+void snapshot_threads(record_ref cause, int signal)
+{
+    struct survey survey = {
+        .cause = cause, .room = MOST_STANDINGS, .signal = signal, .patience = PATIENCE_STEPS};
+    if (!platform_each_thread(write_standing, &survey) && threads_were_started())
+        record_dropped(DROP_STANDINGS);
+}
+
+static bool write_if_lock_user(const struct seen_thread *thread, void *context)
+{
+    struct survey *survey = context;
+    if (thread->tid == survey->holder || thread->futex - survey->lock < survey->lock_size)
+        write_standing(thread, survey);
+    return survey->room;
+}
+
+void snapshot_lock_users(record_ref cause, uintptr_t lock, size_t size, int holder)
+{
+    struct survey survey = {
+        .cause = cause, .room = MOST_LOCK_USERS, .lock = lock, .lock_size = size, .holder = holder};
+    platform_each_thread(write_if_lock_user, &survey);
+}
+
+static bool touch_if_inside(const struct seen_thread *thread, void *context)
+{
+    const struct grave *library = ((struct survey *)context)->library;
+    struct unwind unwind = {.registers = thread->registers,
+                            .memory = thread->memory,
+                            .generation = PEEK(modules_generation)};
+    uintptr_t frames[RECORD_MAX_FRAMES];
+    size_t depth = unwind.registers.pc ? platform_unwind(&unwind, frames, COUNT_OF(frames)) : 0;
+    /* Its unwind tables have gone with it, so such a frame is the last. */
+    struct loaded_module newcomer;
+    if (depth && frames[depth - 1] - library->start < library->size &&
+        !platform_find_module(frames[depth - 1], &newcomer))
+        touch_note((struct record_touch){.action = TOUCH_RUNS_IN,
+                                         .actor = actor_of(thread->tid),
+                                         .address = frames[depth - 1],
+                                         .grave = grave_publish(library),
+                                         .stack = stack_of(thread, thread->registers)});
+    return true;
+}
+
+void snapshot_threads_inside(const struct grave *library)
+{
+    struct survey survey = {.library = library};
+    if (threads_were_started())
+        platform_each_thread(touch_if_inside, &survey);
+}

@@ -1,0 +1,318 @@
+#include "preload/core/threads.h"
+
+#include "preload/core/index.h"
+#include "preload/core/modules.h"
+#include "preload/core/python.h"
+#include "preload/core/record.h"
+#include "preload/core/stacks.h"
+#include "preload/core/teardown.h"
+
+#include <string.h>
+
+enum {
+    /* Each costs as much address space as the thread's own stack. */
+    MOST_SIGNAL_STACKS = 256,
+    SMALLEST_SIGNAL_STACK = 64 << 10,
+    LARGEST_SIGNAL_STACK = 64 << 20,
+};
+
+enum handle_copy { HANDLE_WANTED, HANDLE_COPYING, HANDLE_DONE };
+
+struct table {
+    pthread_t handles[MOST_THREADS]; /* of the joinable ones, packed for searching */
+    struct thread threads[MOST_THREADS];
+};
+
+THREAD_LOCAL struct self self;
+
+static void *table_memory;
+#define TABLE ((struct table *)table_memory)
+static uint32_t highest_id;
+static struct free_list free_threads;
+static uint32_t last_number = 1;
+
+/* As large as the thread's own, since a handler that asks for an alternate stack and was never
+ * given one has always run on that. */
+static size_t signal_stack_size(size_t stack_size)
+{
+    return round_up(stack_size < SMALLEST_SIGNAL_STACK ? SMALLEST_SIGNAL_STACK : stack_size,
+                    SMALLEST_SIGNAL_STACK);
+}
+
+void threads_start(void)
+{
+    if (!platform_is_main_thread())
+        return;
+    platform_stack_bounds(0, &self.stack_start, &self.stack_end);
+    void *stack = NULL;
+    platform_lend_signal_stack(&stack, signal_stack_size(self.stack_end - self.stack_start));
+}
+
+void threads_after_fork(void)
+{
+    /* The thread that forked is the child's main one, and keeps the signal stack that it has. */
+    self.thread = NULL;
+    self.actor = (struct record_actor){0};
+    memset(self.recent_locks, 0, sizeof self.recent_locks);
+}
+
+bool threads_were_started(void)
+{
+    return PEEK(last_number) > 1;
+}
+
+uint32_t threads_count(void)
+{
+    return (uint32_t)smaller(LOAD(highest_id), MOST_THREADS - 1);
+}
+
+uint32_t thread_id(const struct thread *thread)
+{
+    return (uint32_t)(thread - TABLE->threads);
+}
+
+struct record_thread *thread_entry_by_id(uint32_t id)
+{
+    struct thread *thread = &TABLE->threads[id];
+    return thread->forks == image.forks ? LOAD(thread->entry) : NULL;
+}
+
+struct record_thread *thread_entry_by_tid(int tid)
+{
+    for (uint32_t id = threads_count(); id; id--) {
+        struct record_thread *entry = thread_entry_by_id(id);
+        if (entry && entry->actor.tid == tid)
+            return entry;
+    }
+    return NULL;
+}
+
+static uint32_t *link_of(uint32_t id)
+{
+    return &TABLE->threads[id].next_free;
+}
+
+static struct thread *new_thread(uint32_t holds)
+{
+    struct record_thread *entry = NULL;
+    uint32_t id = 0;
+    if (lazy_table(&table_memory, sizeof(struct table)) && (entry = record_new(sizeof *entry)))
+        id = free_list_pop(&free_threads, link_of);
+    if (entry && !id && threads_count() < MOST_THREADS - 1)
+        id = ADD(highest_id, 1) + 1;
+    if (!id || id >= MOST_THREADS) {
+        if (entry)
+            record_recycle(entry);
+        record_dropped(DROP_THREADS);
+        return NULL;
+    }
+    struct thread *thread = &TABLE->threads[id];
+    thread->holds = holds;
+    thread->forks = image.forks;
+    thread->being_joined = false;
+    thread->handle_copy = HANDLE_WANTED;
+    entry->started_at = image_now();
+    STORE(thread->entry, entry);
+    return thread;
+}
+
+/* Null in a forked child that has no record of its own to write to. */
+static struct record_thread *writable_entry(const struct thread *thread)
+{
+    return thread && record_exists() && thread->forks == image.forks ? thread->entry : NULL;
+}
+
+static void release(struct thread *thread)
+{
+    if (!writable_entry(thread) || SUBTRACT(thread->holds, 1) != 1)
+        return;
+    STORE(TABLE->handles[thread_id(thread)], 0);
+    record_recycle(SWAP(thread->entry, NULL));
+    free_list_push(&free_threads, thread_id(thread), &thread->next_free);
+}
+
+static void on_thread_end(void)
+{
+    struct record_thread *entry = writable_entry(self.thread);
+    self.ended = true;
+    if (!entry)
+        return;
+    while (self.teardown && !teardown_is_exit(self.teardown->kind))
+        teardown_end(self.teardown);
+    entry->wait.kind = WAIT_NONE;
+    SET_BITS(entry->flags, THREAD_FINISHED);
+    record_progress();
+    platform_take_back_signal_stack();
+    release(SWAP(self.thread, NULL));
+}
+
+const struct record_actor *thread_actor(void)
+{
+    if (unlikely(!self.actor.tid)) {
+        self.actor.tid = platform_tid();
+        self.actor.number = platform_is_main_thread() ? 1 : ADD(last_number, 1) + 1;
+    }
+    return &self.actor;
+}
+
+/* Such an entry is never reused, since the end of its thread is not seen. */
+static void adopt(void)
+{
+    struct thread *thread = self.thread = new_thread(1);
+    if (!thread)
+        return;
+    thread->entry->actor = *thread_actor();
+    thread->entry->handle = (uintptr_t)pthread_self();
+    thread->entry->flags = THREAD_ADOPTED;
+    record_publish(thread->entry, RECORD_THREAD);
+}
+
+struct record_thread *thread_entry(void)
+{
+    if (record_ready() && !self.thread)
+        adopt();
+    return writable_entry(self.thread);
+}
+
+void thread_publish_actor(void)
+{
+    struct record_thread *entry = thread_entry();
+    if (entry)
+        entry->actor = self.actor;
+}
+
+struct thread *thread_prepare(void *(*routine)(void *), void *argument,
+                              const pthread_attr_t *attributes, uintptr_t caller)
+{
+    int detach_state = PTHREAD_CREATE_JOINABLE;
+    if (attributes)
+        pthread_attr_getdetachstate(attributes, &detach_state);
+    bool joinable = detach_state == PTHREAD_CREATE_JOINABLE;
+    struct thread *thread = thread_entry() ? new_thread(2 + joinable) : NULL;
+    if (!thread)
+        return NULL;
+    if (!threads_were_started()) /* locks are noted only from now on */
+        memset(self.recent_locks, 0, sizeof self.recent_locks);
+    thread->routine = routine;
+    thread->argument = argument;
+    thread->stack_size = platform_thread_stack_size(attributes);
+    struct record_thread *entry = thread->entry;
+    entry->actor.number = ADD(last_number, 1) + 1;
+    entry->actor.started = python_extend_stack(stack_here(caller));
+    entry->actor.test = image_current_test();
+    entry->routine = modules_place((uintptr_t)routine);
+    entry->flags = joinable ? 0 : THREAD_DETACHED;
+    record_publish(entry, RECORD_THREAD);
+    ADD(record_header()->threads_started, 1);
+    record_progress();
+    return thread;
+}
+
+/* Both the creator and the thread do this, since either may hand the handle to a joiner first. */
+static void publish_handle(struct thread *thread, pthread_t handle)
+{
+    STORE(thread->entry->handle, (uintptr_t)handle);
+    STORE(TABLE->handles[thread_id(thread)], handle);
+}
+
+void thread_created(struct thread *thread, const pthread_t *handle)
+{
+    if (!writable_entry(thread))
+        return;
+    /* A thread that has started may already have freed the place where its handle was put. */
+    if (handle && !LOAD(thread->entry->handle) &&
+        REPLACE(thread->handle_copy, HANDLE_WANTED, HANDLE_COPYING)) {
+        publish_handle(thread, *handle);
+        STORE(thread->handle_copy, HANDLE_DONE);
+    } else if (!handle) {
+        thread->holds = 1;
+    }
+    release(thread);
+}
+
+static void lend_signal_stack(struct thread *thread)
+{
+    size_t size = signal_stack_size(thread->stack_size);
+    if (thread_id(thread) > MOST_SIGNAL_STACKS || size > LARGEST_SIGNAL_STACK)
+        return;
+    if (thread->signal_stack && thread->signal_stack_size < size)
+        platform_unmap(SWAP(thread->signal_stack, NULL), thread->signal_stack_size);
+    if (!thread->signal_stack)
+        thread->signal_stack_size = size;
+    platform_lend_signal_stack(&thread->signal_stack, thread->signal_stack_size);
+}
+
+void *thread_run(void *argument)
+{
+    struct thread *thread = argument;
+    self.thread = thread;
+    STORE(thread->entry->actor.tid, platform_tid());
+    self.actor = thread->entry->actor;
+    platform_stack_bounds(thread->stack_size, &self.stack_start, &self.stack_end);
+    publish_handle(thread, pthread_self());
+    while (!REPLACE(thread->handle_copy, HANDLE_WANTED, HANDLE_DONE) &&
+           LOAD(thread->handle_copy) != HANDLE_DONE)
+        platform_sleep(MILLISECOND / 100); /* the creator is one load away from done */
+    platform_at_thread_end(on_thread_end);
+    lend_signal_stack(thread);
+    void *result = thread->routine(thread->argument);
+    thread_leaving(THREAD_RETURNED);
+    return result;
+}
+
+void thread_leaving(enum thread_flag how)
+{
+    struct record_thread *entry = writable_entry(self.thread);
+    if (entry)
+        SET_BITS(entry->flags, how);
+}
+
+struct thread *thread_find(pthread_t handle)
+{
+    struct thread *found = NULL;
+    for (uint32_t id = record_exists() ? threads_count() : 0; id; id--) {
+        if (PEEK(TABLE->handles[id]) != handle)
+            continue;
+        struct record_thread *entry = thread_entry_by_id(id);
+        if (!entry || LOAD(entry->flags) & (THREAD_DETACHED | THREAD_JOINED))
+            continue;
+        /* One that is being joined may be the last owner of a handle that has just been reused. */
+        found = &TABLE->threads[id];
+        if (!SWAP(found->being_joined, true))
+            break;
+    }
+    return found;
+}
+
+void thread_settle(struct thread *thread, enum thread_flag flag)
+{
+    struct record_thread *entry = writable_entry(thread);
+    if (!entry)
+        return;
+    if (!flag)
+        STORE(thread->being_joined, false);
+    else if (!(SET_BITS(entry->flags, flag) & (THREAD_DETACHED | THREAD_JOINED)))
+        release(thread);
+}
+
+bool thread_wait_begin(struct record_wait wait, uintptr_t caller)
+{
+    struct record_thread *entry = teardown_is_under_way() && !self.ended ? thread_entry() : NULL;
+    if (!entry)
+        return false;
+    wait.stack = stack_here(caller);
+    if (wait.kind == WAIT_LOCK)
+        wait.place = modules_place(wait.object);
+    uint16_t kind = wait.kind;
+    entry->wait.kind = wait.kind = WAIT_NONE;
+    entry->wait = wait;
+    STORE(entry->wait.kind, kind);
+    return true;
+}
+
+void thread_wait_end(bool begun)
+{
+    struct record_thread *entry = begun ? writable_entry(self.thread) : NULL;
+    if (entry)
+        STORE(entry->wait.kind, WAIT_NONE);
+}

@@ -1,0 +1,32 @@
+/* dlclose: which libraries it really unmapped, and what still points into them. */
+#ifndef EXITSAN_UNLOAD_H
+#define EXITSAN_UNLOAD_H
+
+#include "preload/platform/platform.h"
+
+enum { MOST_UNLOADED_AT_ONCE = 24 };
+
+/* Lives on the stack of the dlclose wrapper. */
+struct unload {
+    struct unload *outer;
+    struct record_teardown *teardown;
+    size_t count;
+    struct candidate {
+        const void *handle;
+        uintptr_t bias, start, end;
+        record_ref module;
+    } candidates[MOST_UNLOADED_AT_ONCE];
+};
+
+void unload_begin(struct unload *unload, void *handle, uintptr_t caller);
+/* The destructors of the module that holds `address` are running. */
+void unload_module_finalizing(uintptr_t address);
+void unload_end(struct unload *unload);
+
+/* Remembers where the program handed out a pointer into a library that can be unloaded: signal
+ * number `slot`'s handler, key `slot`'s destructor, or an environment string. Any other pointer,
+ * or 0, forgets that slot. */
+void unload_note_callback(enum touch_action kind, uintptr_t slot, uintptr_t pointer,
+                          uintptr_t caller);
+
+#endif

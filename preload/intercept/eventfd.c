@@ -1,0 +1,29 @@
+/* A statically linked libzmq has no slot to hook, but each of its sockets makes an eventfd. */
+#include "preload/core/index.h"
+#include "preload/core/python.h"
+#include "preload/core/record.h"
+#include "preload/core/stacks.h"
+
+#include <sys/eventfd.h>
+
+static void note_descriptor(int number, uintptr_t caller)
+{
+    uint64_t key = index_key(INDEX_DESCRIPTOR, (uint64_t)number);
+    struct record_descriptor *known = record_at((record_ref)index_find(key));
+    struct record_descriptor *entry = known || index_is_full() ? known : record_new(sizeof *entry);
+    if (!entry)
+        return;
+    entry->head.inherited = false;
+    entry->number = number;
+    entry->stack = python_extend_stack(stack_here(caller));
+    if (!known)
+        index_add(key, record_publish(entry, RECORD_DESCRIPTOR));
+}
+
+INTERCEPT(int, eventfd, unsigned value, int flags)
+{
+    int number = REAL(eventfd)(value, flags);
+    if (number >= 0 && record_ready())
+        note_descriptor(number, CALLER);
+    return number;
+}

@@ -1,0 +1,62 @@
+/* The shapes that the wrappers of locks share. The first parameter of each is named `lock`. The
+ * check is kept out of line, so that the usual path is a few loads and a jump. */
+#ifndef EXITSAN_INTERCEPT_LOCKS_H
+#define EXITSAN_INTERCEPT_LOCKS_H
+
+#include "preload/core/locks.h"
+#include "preload/provoke/provoke.h"
+
+#define UNPACK(...) __VA_ARGS__
+
+#define INTERCEPT_CHECKED(name, test, parameters, arguments, body)                                 \
+    DECLARE_REAL(name);                                                                            \
+    static NOINLINE __attribute__((cold)) int checked_##name(UNPACK parameters, uintptr_t caller){ \
+        UNPACK body} EXPORT int                                                                    \
+    WRAPPER(name) parameters                                                                       \
+    {                                                                                              \
+        if (unlikely((test) || !REAL_IS_KNOWN(name)))                                              \
+            return checked_##name(UNPACK arguments, CALLER);                                       \
+        return KNOWN_REAL(name) arguments;                                                         \
+    }
+
+/* A call that may wait for the lock. */
+#define INTERCEPT_WAIT(name, kind, timed, parameters, arguments)                 \
+    INTERCEPT_CHECKED(name, lock_needs_check(lock, kind), parameters, arguments, \
+                      (bool noted = lock_begin_wait(lock, kind, timed, caller);  \
+                       int result = REAL(name) arguments; thread_wait_end(noted); return result;))
+
+/* One that tries, posts or signals. */
+#define INTERCEPT_USE(name, kind, parameters, arguments)                         \
+    INTERCEPT_CHECKED(name, lock_needs_check(lock, kind), parameters, arguments, \
+                      (lock_check(lock, kind, TOUCH_LOCK, caller); return REAL(name) arguments;))
+
+#define INTERCEPT_UNLOCK(name, kind, type)                                       \
+    INTERCEPT_CHECKED(name, lock_may_be_dead(lock, kind), (type * lock), (lock), \
+                      (lock_check(lock, kind, TOUCH_UNLOCK, caller); return REAL(name)(lock);))
+
+/* For a kind whose real init clears the mark with the rest. */
+#define INTERCEPT_INIT(name, kind, parameters, arguments)                \
+    INTERCEPT_CHECKED(name, PEEK(teardown_watch), parameters, arguments, \
+                      (lock_check(lock, kind, TOUCH_INIT, caller); return REAL(name) arguments;))
+
+#define INTERCEPT_DESTROY(name, kind, type)        \
+    INTERCEPT(int, name, type *lock)               \
+    {                                              \
+        lock_destroying(lock, kind, CALLER);       \
+        int error = REAL(name)(lock);              \
+        lock_destroyed(lock, kind, error, CALLER); \
+        return error;                              \
+    }
+
+/* One wait on a condition variable, in any of its forms. */
+struct condvar_wait {
+    void *condvar, *mutex;
+    int (*call)(const struct condvar_wait *wait, const struct timespec *deadline);
+    const struct timespec *deadline; /* null for none */
+    clockid_t clock;
+    int timed_out; /* what `call` returns for that */
+};
+int condvar_wait(const struct condvar_wait *wait, uintptr_t caller);
+int condvar_destroy(void *condvar, int (*call)(void *), uintptr_t caller);
+
+#endif

@@ -1,0 +1,94 @@
+/* Giving memory back, and protecting it. */
+#include "preload/core/heap.h"
+#include "preload/core/image.h"
+#include "preload/core/stacks.h"
+#include "preload/core/teardown.h"
+#include "preload/core/threads.h"
+#include "preload/core/touches.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+DECLARE_REAL(free);
+
+static NOINLINE __attribute__((cold)) void checked_free(void *block, uintptr_t caller)
+{
+    int error = errno;
+    (void)REAL(free);
+    heap_free(block, caller);
+    errno = error;
+}
+
+EXPORT void free(void *block)
+{
+    if (unlikely(PEEK(teardown_watch) | PEEK(heap_learning)))
+        checked_free(block, CALLER);
+    else
+        KNOWN_REAL(free)(block);
+}
+
+static void bury(enum grave_kind kind, void *start, size_t size, uintptr_t caller)
+{
+    struct grave grave = grave_here(kind, (uintptr_t)start, round_up(size, platform_page_size()),
+                                    stack_here(caller));
+    graves_add(&grave);
+}
+
+INTERCEPT(int, munmap, void *start, size_t size)
+{
+    /* Before, since another thread may be given the range as soon as it is free. */
+    if (unlikely(teardown_is_under_way()) && self.actor.teardown)
+        bury(GRAVE_UNMAPPED, start, size, CALLER);
+    else
+        graves_erase((uintptr_t)start, size);
+    return REAL(munmap)(start, size);
+}
+
+static void *note_mapping(void *start, size_t size, int protection, uintptr_t caller)
+{
+    /* A stack is often mapped out of bounds and then opened up, all but its guard page. Much larger
+     * ranges are an allocator's reserve. */
+    enum { LARGEST_GUARDED_MAPPING = 64 << 20 };
+    if (start == MAP_FAILED)
+        return start;
+    if (protection == PROT_NONE && size <= LARGEST_GUARDED_MAPPING && image_is_watched())
+        bury(GRAVE_GUARD, start, size, caller);
+    else
+        graves_erase((uintptr_t)start, size);
+    return start;
+}
+
+INTERCEPT(void *, mmap, void *hint, size_t size, int protection, int flags, int file, off_t offset)
+{
+    return note_mapping(REAL(mmap)(hint, size, protection, flags, file, offset), size, protection,
+                        CALLER);
+}
+
+INTERCEPT(void *, mmap64, void *hint, size_t size, int protection, int flags, int file,
+          off_t offset)
+{
+    return note_mapping(REAL(mmap64)(hint, size, protection, flags, file, offset), size, protection,
+                        CALLER);
+}
+
+INTERCEPT(int, mprotect, void *start, size_t size, int protection)
+{
+    int result = REAL(mprotect)(start, size, protection);
+    if (result == 0 && !(protection & (PROT_WRITE | PROT_EXEC)) && image_is_watched())
+        bury(GRAVE_GUARD, start, size, CALLER);
+    else if (result == 0)
+        graves_erase((uintptr_t)start, size);
+    return result;
+}
+
+/* A virtual call on an object whose destructor has turned it back into its abstract base. */
+EXPORT void __cxa_pure_virtual(void *object)
+{
+    if (image_is_watched())
+        touch_address(TOUCH_PURE_VIRTUAL, (uintptr_t)object, stack_here(CALLER));
+    void (*real)(void *) = platform_any_symbol("__cxa_pure_virtual");
+    if (real)
+        real(object);
+    abort();
+}

@@ -1,0 +1,25 @@
+/* What every form of join does around the real call. */
+#ifndef EXITSAN_INTERCEPT_THREADS_H
+#define EXITSAN_INTERCEPT_THREADS_H
+
+#include "preload/core/threads.h"
+
+struct join {
+    struct thread *thread;
+    bool noted;
+};
+
+static inline struct join join_begin(pthread_t handle, bool timed, uintptr_t caller)
+{
+    struct record_wait wait = {.kind = WAIT_JOIN, .timed = timed, .object = (uintptr_t)handle};
+    return (struct join){thread_find(handle), thread_wait_begin(wait, caller)};
+}
+
+static inline int join_end(struct join join, int error)
+{
+    thread_wait_end(join.noted);
+    thread_settle(join.thread, error ? 0 : THREAD_JOINED);
+    return error;
+}
+
+#endif

@@ -1,0 +1,201 @@
+/* When to pause, whom to wake, and for how long. */
+#include "preload/provoke/provoke.h"
+
+#include "preload/core/modules.h"
+#include "preload/core/record.h"
+#include "preload/core/settings.h"
+#include "preload/core/teardown.h"
+#include "preload/core/threads.h"
+#include "preload/provoke/waiters.h"
+
+#define STEP (MILLISECOND / 20)
+/* Pauses before the last share this; those with a suspect may use all of it, the rest half. */
+#define BUDGET (12 * MILLISECOND)
+/* What a thread in a call that cannot be woken is given to come back by itself. */
+#define SHORT_GRACE (2 * MILLISECOND)
+#define LAST_GRACE (20 * MILLISECOND)
+/* Time spent on threads that want a CPU counts against this instead, so that a busy machine hides
+ * nothing and an idle program pays nothing. */
+#define PATIENCE (300 * MILLISECOND)
+#define HOUR (3600 * SECOND)
+
+enum { LAST_ROUNDS = 3, NEAR_OBJECT = 4096 };
+
+struct pause {
+    uint32_t id;
+    enum wake how;
+    uint64_t extra_time;
+    bool periodic_only;
+};
+
+static uint64_t budget_spent, patience_spent;
+static uint32_t pause_count;
+static bool pausing;
+
+static struct record_thread *other_live_thread(uint32_t id)
+{
+    struct record_thread *thread = thread_entry_by_id(id);
+    bool other = thread && thread->actor.number != thread_actor()->number;
+    return other && !(LOAD(thread->flags) & (THREAD_FINISHED | THREAD_PARKED)) ? thread : NULL;
+}
+
+static bool may_pause(void)
+{
+    if (!settings.provoke_threads || !record_exists())
+        return false;
+    for (uint32_t id = threads_count(); id; id--)
+        if (other_live_thread(id))
+            return true;
+    return false;
+}
+
+static bool may_wake(const struct pause *pause, const struct waiter *waiter)
+{
+    /* In mid-life only a loop's wait is cut short: it has to cope with any number of turns. */
+    if (waiter->deadline == NO_DEADLINE ||
+        (pause->periodic_only && (waiter->periods < 2 || waiter->thread == 1)))
+        return false;
+    /* A wait with a predicate comes straight back to the same deadline until the clock moves. */
+    return pause->how == WAKE_WITH_CLOCK ||
+           waiter->deadline - waiter->woken_deadline + MILLISECOND / 100 > MILLISECOND / 50;
+}
+
+enum progress { SETTLED, WAKING, RUNNING };
+
+/* Wakes the thread once in this pause, and says whether it has gone back to sleep since. */
+static enum progress advance(const struct pause *pause, uint32_t id,
+                             const struct record_thread *thread)
+{
+    struct waiter *waiter = waiter_of(id);
+    if (waiter && LOAD(waiter->state) != WAITER_IDLE) {
+        uint32_t wait = LOAD(waiter->waits);
+        if (waiter->woken_in_pause != pause->id && may_wake(pause, waiter)) {
+            waiter->woken_in_pause = pause->id;
+            waiter->woken_wait = wait;
+            waiter->woken_deadline = waiter->deadline;
+        }
+        if (waiter->woken_in_pause != pause->id || waiter->woken_wait != wait)
+            return SETTLED;
+        /* Again each time, since a poke that comes just before the real wait is lost. */
+        waiter_wake(waiter, pause->how, pause->extra_time);
+        return platform_thread_stance(thread->actor.tid) == STANCE_RUNNING ? RUNNING : WAKING;
+    }
+    int tid = LOAD(thread->actor.tid);
+    bool expected = !tid || (waiter && platform_thread_stance(tid) == STANCE_RUNNING);
+    return expected ? RUNNING : SETTLED;
+}
+
+static void wake_and_settle(struct pause pause, uint64_t limit)
+{
+    pause.id = ++pause_count;
+    for (uint64_t waking = 0; waking < limit && patience_spent < PATIENCE;) {
+        uint64_t start = platform_monotonic_ns();
+        enum progress slowest = SETTLED;
+        for (uint32_t id = threads_count(); id; id--) {
+            const struct record_thread *thread = other_live_thread(id);
+            enum progress progress = thread ? advance(&pause, id, thread) : SETTLED;
+            slowest = progress > slowest ? progress : slowest;
+        }
+        if (slowest == SETTLED)
+            return;
+        platform_sleep(STEP);
+        uint64_t spent = platform_monotonic_ns() - start;
+        waking += slowest == WAKING ? spent : 0;
+        patience_spent += slowest == RUNNING ? spent : 0;
+    }
+}
+
+static void pause_within_budget(bool has_suspect)
+{
+    if (budget_spent >= (has_suspect ? BUDGET : BUDGET / 2) || SWAP(pausing, true))
+        return;
+    uint64_t start = platform_monotonic_ns();
+    wake_and_settle((struct pause){.how = WAKE_EARLY, .periodic_only = !teardown_exit_has_begun()},
+                    BUDGET / 2);
+    if (has_suspect)
+        platform_sleep(SHORT_GRACE);
+    uint64_t spent = platform_monotonic_ns() - start;
+    budget_spent += smaller(spent, BUDGET / 4); /* one slow pause must not cancel all the rest */
+    record_header()->paused_ns += spent;
+    STORE(pausing, false);
+}
+
+static bool live_thread_used_lock_in(record_place start, size_t size)
+{
+    for (uint32_t id = threads_count(); id; id--) {
+        const struct record_thread *thread = other_live_thread(id);
+        for (uint32_t i = 0; thread && i < LOAD(thread->used_lock_count); i++)
+            if (thread->used_locks[i].place - start < size)
+                return true;
+    }
+    return false;
+}
+
+void provoke_after_handler(const struct record_handler *handler, bool freed_memory)
+{
+    if (budget_spent >= BUDGET || !may_pause())
+        return;
+    bool has_suspect = handler->object && live_thread_used_lock_in(handler->object, NEAR_OBJECT);
+    if (has_suspect || freed_memory || handler->object)
+        pause_within_budget(has_suspect);
+}
+
+void provoke_after_teardown(void)
+{
+    if (may_pause())
+        pause_within_budget(false);
+}
+
+void provoke_after_lock_destroyed(const void *lock)
+{
+    for (uint32_t id = record_exists() ? threads_count() : 0; id; id--) {
+        struct waiter *waiter = waiter_of(id);
+        if (waiter)
+            waiter_forget_object(waiter, lock);
+    }
+    if (modules_may_be_static((uintptr_t)lock) && may_pause() &&
+        live_thread_used_lock_in(modules_place((uintptr_t)lock), 1))
+        pause_within_budget(true);
+}
+
+static bool any_thread_runs(void)
+{
+    for (uint32_t id = threads_count(); id; id--) {
+        const struct record_thread *thread = other_live_thread(id);
+        if (thread && platform_thread_stance(thread->actor.tid) == STANCE_RUNNING)
+            return true;
+    }
+    return false;
+}
+
+void provoke_after_exit(void)
+{
+    if (!may_pause())
+        return;
+    uint64_t start = platform_monotonic_ns();
+    patience_spent = smaller(patience_spent, PATIENCE / 2);
+    /* First to each deadline; then far past it, for a loop that wakes often and acts seldom. */
+    for (uint64_t round = 0; round < LAST_ROUNDS; round++) {
+        wake_and_settle((struct pause){.how = WAKE_WITH_CLOCK, .extra_time = round * HOUR},
+                        LAST_GRACE / LAST_ROUNDS);
+        uint64_t due = start + (round + 1) * LAST_GRACE / LAST_ROUNDS;
+        platform_sleep(due - smaller(due, platform_monotonic_ns()));
+    }
+    for (uint64_t waited = 0; waited < LAST_GRACE && any_thread_runs(); waited += MILLISECOND)
+        platform_sleep(MILLISECOND);
+    record_header()->paused_ns += platform_monotonic_ns() - start;
+}
+
+bool provoke_may_have_killed(void)
+{
+    return self.actor.bent && !self.teardown && teardown_exit_has_begun() && record_exists();
+}
+
+_Noreturn void provoke_park(void)
+{
+    struct record_thread *thread = thread_entry();
+    if (thread)
+        SET_BITS(thread->flags, THREAD_PARKED);
+    ADD(record_header()->threads_parked, 1);
+    platform_end_thread();
+}

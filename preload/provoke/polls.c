@@ -1,0 +1,188 @@
+/* Timed waits that no other thread can end without a signal or a descriptor, both of which the
+ * program would notice. They are made in slices, and look between slices for a wake-up. */
+#include "preload/adapters/hooks.h"
+#include "preload/core/locks.h"
+#include "preload/provoke/waiters.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/select.h>
+
+#define SLICE (4 * MILLISECOND)
+
+DECLARE_REAL(ppoll);
+DECLARE_REAL(pselect);
+DECLARE_REAL(select);
+DECLARE_REAL(epoll_pwait);
+DECLARE_REAL(sem_clockwait);
+
+/* Returns 0 if the slice ran out. */
+typedef int (*slice_function)(void *call, const struct timespec *span, const sigset_t *mask);
+
+static int wait_in_slices(slice_function slice, void *call, const struct timespec *span,
+                          const sigset_t *mask, uintptr_t caller)
+{
+    uint64_t deadline =
+        span && (span->tv_sec || span->tv_nsec) ? deadline_after(span) : NO_DEADLINE;
+    struct waiter *waiter =
+        deadline == NO_DEADLINE ? NULL : waiter_begin(NULL, NULL, deadline, caller);
+    if (!waiter)
+        return slice(call, span, mask);
+    /* Signals come in only during a slice, so that each still interrupts the call. */
+    sigset_t own_mask = {0};
+    platform_block_signals(&own_mask);
+    int result;
+    do {
+        struct timespec part = time_left(smaller(deadline, platform_monotonic_ns() + SLICE));
+        result = slice(call, &part, mask ? mask : &own_mask);
+    } while (result == 0 && platform_monotonic_ns() < deadline && LOAD(waiter->wake) == WAKE_NONE);
+    waiter_end(waiter);
+    platform_restore_signals(&own_mask);
+    return result;
+}
+
+#define MILLISECONDS(count) \
+    ((count) < 0 ? NULL : &(struct timespec){(count) / 1000, (count) % 1000 * (long)MILLISECOND})
+
+struct poll_call {
+    struct pollfd *files;
+    nfds_t count;
+};
+
+static int poll_slice(void *argument, const struct timespec *span, const sigset_t *mask)
+{
+    const struct poll_call *call = argument;
+    return REAL(ppoll)(call->files, call->count, span, mask);
+}
+
+static int wakeable_ppoll(struct pollfd *files, nfds_t count, const struct timespec *span,
+                          const sigset_t *mask)
+{
+    return wait_in_slices(poll_slice, &(struct poll_call){files, count}, span, mask, CALLER);
+}
+
+static int wakeable_poll(struct pollfd *files, nfds_t count, int timeout)
+{
+    return wait_in_slices(poll_slice, &(struct poll_call){files, count}, MILLISECONDS(timeout),
+                          NULL, CALLER);
+}
+
+struct epoll_call {
+    int file, most;
+    struct epoll_event *events;
+};
+
+static int epoll_slice(void *argument, const struct timespec *span, const sigset_t *mask)
+{
+    const struct epoll_call *call = argument;
+    int timeout = span ? (int)(span->tv_sec * 1000 + (span->tv_nsec + 999999) / 1000000) : -1;
+    return REAL(epoll_pwait)(call->file, call->events, call->most, timeout, mask);
+}
+
+static int wakeable_epoll_pwait(int file, struct epoll_event *events, int most, int timeout,
+                                const sigset_t *mask)
+{
+    return wait_in_slices(epoll_slice, &(struct epoll_call){file, most, events},
+                          MILLISECONDS(timeout), mask, CALLER);
+}
+
+static int wakeable_epoll_wait(int file, struct epoll_event *events, int most, int timeout)
+{
+    return wait_in_slices(epoll_slice, &(struct epoll_call){file, most, events},
+                          MILLISECONDS(timeout), NULL, CALLER);
+}
+
+/* A slice that runs out empties the sets, so each starts from a copy. */
+struct select_call {
+    int count;
+    fd_set *sets[3];
+    fd_set asked[3];
+    bool saved;
+};
+
+static int select_slice(void *argument, const struct timespec *span, const sigset_t *mask)
+{
+    struct select_call *call = argument;
+    for (size_t set = 0; set < COUNT_OF(call->sets); set++)
+        for (int word = 0; call->sets[set] && word * NFDBITS < call->count; word++)
+            if (call->saved)
+                call->sets[set]->fds_bits[word] = call->asked[set].fds_bits[word];
+            else
+                call->asked[set].fds_bits[word] = call->sets[set]->fds_bits[word];
+    call->saved = true;
+    return REAL(pselect)(call->count, call->sets[0], call->sets[1], call->sets[2], span, mask);
+}
+
+static int wakeable_pselect(int count, fd_set *reads, fd_set *writes, fd_set *errors,
+                            const struct timespec *span, const sigset_t *mask)
+{
+    if (count > FD_SETSIZE)
+        return REAL(pselect)(count, reads, writes, errors, span, mask);
+    struct select_call call = {.count = count, .sets = {reads, writes, errors}};
+    return wait_in_slices(select_slice, &call, span, mask, CALLER);
+}
+
+static int wakeable_select(int count, fd_set *reads, fd_set *writes, fd_set *errors,
+                           struct timeval *timeout)
+{
+    struct timespec span = {0, -1};
+    if (timeout && timeout->tv_usec < 1000000)
+        span = (struct timespec){timeout->tv_sec, timeout->tv_usec * 1000};
+    uint64_t deadline = deadline_after(&span);
+    if (!timeout || count > FD_SETSIZE || deadline == NO_DEADLINE)
+        return REAL(select)(count, reads, writes, errors, timeout);
+    struct select_call call = {.count = count, .sets = {reads, writes, errors}};
+    int result = wait_in_slices(select_slice, &call, &span, NULL, CALLER);
+    span = time_left(result ? deadline : 0); /* Linux says how much was left */
+    *timeout = (struct timeval){span.tv_sec, span.tv_nsec / 1000};
+    return result;
+}
+
+/* A semaphore's wait takes no mask, so here a signal between two slices goes unnoticed. */
+static int wait_on_semaphore(sem_t *semaphore, clockid_t clock, const struct timespec *time,
+                             uintptr_t caller)
+{
+    lock_use(semaphore, LOCK_SEMAPHORE, TOUCH_LOCK, caller);
+    uint64_t deadline = deadline_at(clock, time);
+    struct waiter *waiter =
+        deadline == NO_DEADLINE ? NULL : waiter_begin(NULL, NULL, deadline, caller);
+    if (!waiter)
+        return REAL(sem_clockwait)(semaphore, clock, time);
+    int result;
+    uint64_t until;
+    do {
+        until = smaller(deadline, platform_monotonic_ns() + SLICE);
+        struct timespec part = {(time_t)(until / SECOND), (long)(until % SECOND)};
+        result = REAL(sem_clockwait)(semaphore, CLOCK_MONOTONIC, &part);
+    } while (result != 0 && errno == ETIMEDOUT && until < deadline &&
+             LOAD(waiter->wake) == WAKE_NONE);
+    waiter_end(waiter);
+    return result;
+}
+
+static int wakeable_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)
+{
+    return wait_on_semaphore(semaphore, clock, time, CALLER);
+}
+
+static int wakeable_sem_timedwait(sem_t *semaphore, const struct timespec *time)
+{
+    return wait_on_semaphore(semaphore, CLOCK_REALTIME, time, CALLER);
+}
+
+static const struct hook hooks[] = {
+    {"poll", .replacement = wakeable_poll},
+    {"__poll_chk", .replacement = wakeable_poll},
+    {"ppoll", .replacement = wakeable_ppoll},
+    {"__ppoll_chk", .replacement = wakeable_ppoll},
+    {"select", .replacement = wakeable_select},
+    {"pselect", .replacement = wakeable_pselect},
+    {"epoll_wait", .replacement = wakeable_epoll_wait},
+    {"epoll_pwait", .replacement = wakeable_epoll_pwait},
+    {"sem_timedwait", .replacement = wakeable_sem_timedwait},
+    {"sem_clockwait", .replacement = wakeable_sem_clockwait},
+    {0},
+};
+
+const struct adapter poll_adapter = {NULL, provoking_threads, hooks};

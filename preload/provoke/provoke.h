@@ -1,0 +1,24 @@
+/* --provoke=threads: holds the tearing-down thread back while the others run into what it has just
+ * destroyed. Without that option each of these returns at once. */
+#ifndef EXITSAN_PROVOKE_H
+#define EXITSAN_PROVOKE_H
+
+#include "preload/platform/platform.h"
+
+struct condvar_wait;
+
+void provoke_before_handler(const void *object);
+void provoke_after_handler(const struct record_handler *handler, bool freed_memory);
+void provoke_after_teardown(void);
+void provoke_after_lock_destroyed(const void *lock);
+/* The only pause in which clocks move. */
+void provoke_after_exit(void);
+
+int provoke_condvar_wait(const struct condvar_wait *wait, uintptr_t caller);
+
+/* The calling thread is dying during another's exit, after its time was bent. */
+bool provoke_may_have_killed(void);
+/* Ends the calling thread alone, so that exit can finish with the status that it was given. */
+_Noreturn void provoke_park(void);
+
+#endif

@@ -1,0 +1,123 @@
+/* Sleeps and bare futex waits that another thread can cut short at once. */
+#include "preload/adapters/hooks.h"
+#include "preload/provoke/waiters.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/syscall.h>
+#include <threads.h>
+#include <unistd.h>
+
+DECLARE_REAL(clock_nanosleep);
+DECLARE_REAL(sem_clockwait);
+DECLARE_REAL(sem_init);
+DECLARE_REAL(sem_post);
+DECLARE_REAL(syscall);
+
+static void post(void *semaphore)
+{
+    REAL(sem_post)(semaphore);
+}
+
+/* A semaphore's timed wait is, like a sleep, a cancellation point that any handler interrupts. It
+ * lives in the waiter, where it is still safe to post if a handler jumps out. */
+static int sleep_until(struct waiter *waiter, uint64_t deadline)
+{
+    struct timespec time = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+    int saved = errno;
+    bool interrupted =
+        REAL(sem_clockwait)(waiter->object, CLOCK_MONOTONIC, &time) != 0 && errno == EINTR;
+    errno = saved;
+    waiter_end(waiter);
+    return interrupted ? EINTR : 0;
+}
+
+static int sleep_from(clockid_t clock, int flags, const struct timespec *time,
+                      struct timespec *left, uintptr_t caller)
+{
+    bool absolute = flags & TIMER_ABSTIME;
+    uint64_t deadline = deadline_at(clock, time);
+    if (deadline != NO_DEADLINE && !absolute)
+        deadline = deadline_after(time);
+    struct waiter *waiter = deadline == NO_DEADLINE ? NULL : waiter_own();
+    if (!waiter || LOAD(waiter->state) != WAITER_IDLE)
+        return REAL(clock_nanosleep)(clock, flags, time, left);
+    REAL(sem_init)(&waiter->sleep, 0, 0);
+    int error = sleep_until(waiter_begin(post, &waiter->sleep, deadline, caller), deadline);
+    if (error && left && !absolute)
+        *left = time_left(deadline);
+    return error;
+}
+
+static int as_errno(int error)
+{
+    if (error)
+        errno = error;
+    return error ? -1 : 0;
+}
+
+static int wakeable_clock_nanosleep(clockid_t clock, int flags, const struct timespec *time,
+                                    struct timespec *left)
+{
+    return sleep_from(clock, flags, time, left, CALLER);
+}
+
+static int wakeable_nanosleep(const struct timespec *span, struct timespec *left)
+{
+    return as_errno(sleep_from(CLOCK_REALTIME, 0, span, left, CALLER));
+}
+
+static int wakeable_thrd_sleep(const struct timespec *span, struct timespec *left)
+{
+    int error = sleep_from(CLOCK_REALTIME, 0, span, left, CALLER);
+    return error == EINTR ? -1 : error ? -2 : 0;
+}
+
+static int wakeable_usleep(useconds_t microseconds)
+{
+    struct timespec span = {microseconds / 1000000, microseconds % 1000000 * 1000L};
+    return as_errno(sleep_from(CLOCK_REALTIME, 0, &span, NULL, CALLER));
+}
+
+static unsigned wakeable_sleep(unsigned seconds)
+{
+    struct timespec span = {seconds, 0};
+    return as_errno(sleep_from(CLOCK_REALTIME, 0, &span, &span, CALLER)) ? (unsigned)span.tv_sec
+                                                                         : 0;
+}
+
+static void wake_futex(void *word)
+{
+    REAL(syscall)(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX);
+    REAL(syscall)(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+}
+
+/* std::future's waits, and Rust's, come this way. */
+static long wakeable_syscall(long number, long word, long operation, long value,
+                             const struct timespec *time, long second_word, long bits)
+{
+    long command = (int)operation & FUTEX_CMD_MASK;
+    if (number != SYS_futex || !time || (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET))
+        return REAL(syscall)(number, word, operation, value, time, second_word, bits);
+    bool absolute = command == FUTEX_WAIT_BITSET;
+    clockid_t clock = operation & FUTEX_CLOCK_REALTIME ? CLOCK_REALTIME : CLOCK_MONOTONIC;
+    struct timespec unmoved = absolute ? true_time(time) : *time;
+    struct waiter *waiter =
+        waiter_begin(wake_futex, (void *)word,
+                     absolute ? deadline_at(clock, time) : deadline_after(time), CALLER);
+    long result = REAL(syscall)(number, word, operation, value, &unmoved, second_word, bits);
+    return waiter && waiter_end(waiter) == WAKE_WITH_CLOCK && result == 0 ? as_errno(ETIMEDOUT)
+                                                                          : result;
+}
+
+static const struct hook hooks[] = {
+    {"clock_nanosleep", .replacement = wakeable_clock_nanosleep},
+    {"nanosleep", .replacement = wakeable_nanosleep},
+    {"thrd_sleep", .replacement = wakeable_thrd_sleep},
+    {"usleep", .replacement = wakeable_usleep},
+    {"sleep", .replacement = wakeable_sleep},
+    {"syscall", .replacement = wakeable_syscall},
+    {0},
+};
+
+const struct adapter sleep_adapter = {NULL, provoking_threads, hooks};
