@@ -57,7 +57,7 @@ def test_a_slow_exit_is_left_alone(exitsan, mode):
     "mode",
     [
         *("pauses", "joins_blocked", "locks_twice", "awaits_nobody_beside_ticker"),
-        *("joins_blocked_beside_computer", "waits_for_blocked_child", "flushes_into_full_pipe"),
+        *("locks_twice_beside_computer", "waits_for_blocked_child", "flushes_into_full_pipe"),
         *("pauses_after_main_has_left", "child_pauses"),
     ],
 )

@@ -2,10 +2,7 @@
 
 #include "analyzer/cli/nearest.h"
 #include "analyzer/load/image.h"
-#include "analyzer/load/side_file.h"
-
-#include <gelf.h>
-#include <unistd.h>
+#include "analyzer/symbols/files.h"
 
 struct missing_exports {
     GPtrArray *functions; /* char * */
@@ -43,9 +40,6 @@ static void note_modules(struct missing_exports *exports, const struct run *run,
     struct process *process = image_open(run, image, NULL);
     if (!process)
         return;
-    char *program = g_find_program_in_path(process->slot.command);
-    if (program)
-        g_hash_table_add(exports->modules, program);
     FOR_EACH (const struct record_module, module, record_all(process->record, RECORD_MODULE))
         if (!(module->flags & MODULE_EXITSAN))
             g_hash_table_add(exports->modules, g_strdup(module->path));
@@ -82,15 +76,10 @@ static void offer_section(Elf *elf, Elf_Scn *section, struct nearest *nearest)
 
 static void offer_module(void *path, void *value G_GNUC_UNUSED, void *nearest)
 {
-    int file = open_regular_file(path, NULL);
-    if (file < 0)
-        return;
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    Elf *elf = open_elf(path);
     for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
         offer_section(elf, section, nearest);
     elf_end(elf);
-    close(file);
 }
 
 void missing_exports_tell(const struct missing_exports *exports, GPtrArray *problems)

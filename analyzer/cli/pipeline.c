@@ -117,13 +117,13 @@ static void free_finding(void *finding)
 }
 
 static void check_and_tally(struct pipeline *pipeline, const struct process *process,
-                            const struct image *role, bool hush_launchers)
+                            const struct image *role, bool test_is_stuck)
 {
     g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);
     g_autoptr(GPtrArray) blind_spots = g_ptr_array_new_with_free_func(g_free);
     check_process(process, pipeline->symbols, pipeline->with_notes && !role->is_launcher, findings,
                   blind_spots);
-    if (role->is_launcher && (hush_launchers || !has_snapshot_for(process, SNAPSHOT_TIMEOUT)))
+    if (role->is_launcher && (test_is_stuck || !has_snapshot_for(process, SNAPSHOT_TIMEOUT)))
         drop_launcher_noise(findings);
     bool matters = false;
     FOR_EACH (struct finding, finding, findings)
@@ -183,6 +183,30 @@ static bool was_provoked(const struct run *run)
     return provoked;
 }
 
+/* True if --timeout found it still running. */
+static bool add_image(struct pipeline *pipeline, const struct run *run, struct image *image,
+                      bool test_is_stuck)
+{
+    if (image->kind == SLOT_LAUNCH) {
+        if (!image->replaced)
+            note_unobserved_launch(pipeline, image);
+        return false;
+    }
+    /* After a change of user or root, not even the launch can be written down. */
+    if (image->slots_path && image->end == SLOT_END_EXEC && !image->replaced) {
+        g_autofree char *sentence = g_strdup_printf(
+            "%s replaced itself with a program that was not observed", image->program);
+        tally_add_blind_spot(pipeline->tally, sentence);
+    }
+    struct process *process = image_open(run, image, pipeline->problems);
+    if (!process)
+        return false;
+    check_and_tally(pipeline, process, image, test_is_stuck);
+    bool timed_out = has_snapshot_for(process, SNAPSHOT_TIMEOUT);
+    process_free(process);
+    return timed_out;
+}
+
 bool pipeline_add_run(struct pipeline *pipeline, const struct run *run, const char *label)
 {
     pipeline->run_had_findings = false;
@@ -193,22 +217,12 @@ bool pipeline_add_run(struct pipeline *pipeline, const struct run *run, const ch
         note_unobserved_command(pipeline, run->file);
     /* Launchers come last, when it is known whether a test explains why they were stuck. */
     bool test_is_stuck = false;
-    for (int launchers = 0; launchers <= 1; launchers++)
-        FOR_EACH (struct image, image, run->images) {
-            if (image->is_launcher != launchers)
-                continue;
-            if (image->kind == SLOT_LAUNCH) {
-                if (!image->replaced)
-                    note_unobserved_launch(pipeline, image);
-                continue;
-            }
-            struct process *process = image_open(run, image, pipeline->problems);
-            if (!process)
-                continue;
-            check_and_tally(pipeline, process, image, test_is_stuck);
-            test_is_stuck |= !launchers && has_snapshot_for(process, SNAPSHOT_TIMEOUT);
-            process_free(process);
-        }
+    FOR_EACH (struct image, image, run->images)
+        if (!image->is_launcher)
+            test_is_stuck |= add_image(pipeline, run, image, false);
+    FOR_EACH (struct image, image, run->images)
+        if (image->is_launcher)
+            add_image(pipeline, run, image, test_is_stuck);
     return tally_end_run(pipeline->tally, run_failed(run));
 }
 

@@ -40,12 +40,10 @@ static bool redirect(int descriptor, const char *path, int flags)
     return file >= 0 && dup2(file, descriptor) == descriptor;
 }
 
-/* Its own process group takes the program out of the terminal's reach, and lets us end all that a
- * run has started. */
 static _Noreturn void become_worker(struct campaign *campaign, struct worker *worker)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setpgid(0, 0);
+
     g_autofree char *output = g_build_filename(worker->folder, OUTPUT_NAME, NULL);
     if (!redirect(STDIN_FILENO, "/dev/null", O_RDONLY) ||
         !redirect(STDOUT_FILENO, output, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) ||
@@ -88,7 +86,7 @@ static void start_worker(struct repeater *repeater)
     }
     if (worker.pid == 0)
         become_worker(repeater->campaign, &worker);
-    setpgid(worker.pid, worker.pid);
+
     g_array_append_val(repeater->workers, worker);
     repeater->started++;
 }
@@ -134,60 +132,65 @@ static void take_run(struct repeater *repeater, const struct worker *worker)
         remove_folder(worker->folder);
 }
 
-static void collect_workers(struct repeater *repeater)
+static void take_signals(struct repeater *repeater, double seconds)
 {
-    for (guint i = 0; i < repeater->workers->len;) {
+    siginfo_t info;
+    for (bool got = signals_wait(seconds, &info); got; got = signals_wait(0, &info)) {
+        if (signal_asks_to_end(info.si_signo) || info.si_signo == SIGQUIT)
+            repeater->interrupted_by = info.si_signo;
+        else if (signal_suspends(info.si_signo))
+            signals_deliver(info.si_signo);
+    }
+}
+
+/* False if none has ended. */
+static bool collect_worker(struct repeater *repeater)
+{
+    for (guint i = 0; i < repeater->workers->len; i++) {
         struct worker worker = g_array_index(repeater->workers, struct worker, i);
         int status = 0;
-        if (waitpid(worker.pid, &status, WNOHANG) <= 0) {
-            i++;
+        if (waitpid(worker.pid, &status, WNOHANG) <= 0)
             continue;
-        }
         g_array_remove_index(repeater->workers, i);
-        if (status == 0)
+        /* A run that Ctrl-C cut short would count as a failure. */
+        take_signals(repeater, 0);
+        if (repeater->interrupted_by)
+            remove_folder(worker.folder);
+        else if (status == 0)
             take_run(repeater, &worker);
         else
             take_failure(repeater, &worker, status);
         g_free(worker.folder);
+        return true;
     }
+    return false;
 }
 
-static void signal_workers(const struct repeater *repeater, int signal)
+static void signal_descendants(int signal)
 {
-    for (guint i = 0; i < repeater->workers->len; i++)
-        killpg(g_array_index(repeater->workers, struct worker, i).pid, signal);
+    g_autoptr(GArray) pids = descendants_of(getpid());
+    for (guint i = 0; i < pids->len; i++)
+        kill(g_array_index(pids, int, i), signal);
 }
 
-/* A run that was cut short would count as a failure, so it is not counted. */
 static void abandon_workers(struct repeater *repeater)
 {
-    signal_workers(repeater, SIGTERM);
+    if (!repeater->workers->len)
+        return;
+    /* Those whose parents end first then remain our descendants. */
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    signal_descendants(SIGTERM);
     double deadline = now() + ABANDON_SECONDS;
+    siginfo_t any;
+    for (int ended = 0; (ended = waitpid(-1, NULL, WNOHANG)) >= 0 && now() < deadline;)
+        if (!ended)
+            signals_wait(deadline - now(), &any);
+    signal_descendants(SIGKILL);
     for (guint i = 0; i < repeater->workers->len; i++) {
         struct worker *worker = &g_array_index(repeater->workers, struct worker, i);
-        /* It is reaped last, so that its group's number stays ours. */
-        siginfo_t ended = {0}, any;
-        while (waitid(P_PID, (id_t)worker->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
-               !ended.si_pid && now() < deadline)
-            signals_wait(deadline - now(), &any);
-        killpg(worker->pid, SIGKILL);
         waitpid(worker->pid, NULL, 0);
         remove_folder(worker->folder);
         g_free(worker->folder);
-    }
-}
-
-static void take_signals(struct repeater *repeater)
-{
-    siginfo_t info;
-    for (bool got = signals_wait(WAIT_SECONDS, &info); got; got = signals_wait(0, &info)) {
-        if (signal_asks_to_end(info.si_signo) || info.si_signo == SIGQUIT) {
-            repeater->interrupted_by = info.si_signo;
-        } else if (info.si_signo == SIGTSTP) {
-            signal_workers(repeater, SIGSTOP);
-            signals_deliver(SIGTSTP);
-            signal_workers(repeater, SIGCONT);
-        }
     }
 }
 
@@ -219,8 +222,8 @@ int run_repeatedly(struct campaign *campaign)
                !repeater.broken_status)
             start_worker(&repeater);
         show_progress(&repeater, false);
-        take_signals(&repeater);
-        collect_workers(&repeater);
+        if (!collect_worker(&repeater))
+            take_signals(&repeater, WAIT_SECONDS);
     }
     show_progress(&repeater, true);
     abandon_workers(&repeater);

@@ -3,6 +3,7 @@
 #include "preload/adapters/hooks.h"
 #include "preload/core/image.h"
 #include "preload/core/ledger.h"
+#include "preload/core/modules.h"
 #include "preload/core/settings.h"
 
 static struct hook hooks[MAX_NAMED_FUNCTIONS + 1];
@@ -12,6 +13,9 @@ void named_find_exports(const struct loaded_module *module)
     for (size_t i = 0; i < settings.function_count; i++)
         if (platform_module_symbol(module, settings.functions[i]))
             image_saw_export(i);
+    /* So that the command can suggest the nearest export for a mistyped name. */
+    if (settings.function_count)
+        modules_note(module);
 }
 
 static void created(struct call *call)

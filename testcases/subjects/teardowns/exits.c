@@ -107,12 +107,6 @@ static void joins_blocked(void)
     pthread_join(start(pauses), NULL);
 }
 
-static void joins_blocked_beside_computer(void)
-{
-    start(computes_for_ever);
-    joins_blocked();
-}
-
 static void locks_behind_sleeper(void)
 {
     pthread_t thread = start(sleeps_with_lock);
@@ -125,6 +119,12 @@ static void locks_twice(void)
 {
     pthread_mutex_lock(&lock);
     pthread_mutex_lock(&lock);
+}
+
+static void locks_twice_beside_computer(void)
+{
+    start(computes_for_ever);
+    locks_twice();
 }
 
 static void awaits_computer(void)
@@ -243,7 +243,7 @@ static const struct {
     AT_EXIT(joins_sleeper),
     AT_EXIT(joins_joiner),
     AT_EXIT(joins_blocked),
-    AT_EXIT(joins_blocked_beside_computer),
+    AT_EXIT(locks_twice_beside_computer),
     AT_EXIT(locks_behind_sleeper),
     AT_EXIT(locks_twice),
     AT_EXIT(awaits_computer),
