@@ -15,7 +15,7 @@ from support.project import BUILD, PUBLIC_HEADERS, ROOT, Build, require
 # A file, or the text of one.
 Source = Path | str
 
-CXX_OF = {"gcc": "g++", "clang": "clang++"}
+CXX_OF = {"gcc": "g++", "clang": "clang++", "aarch64-linux-gnu-gcc": "aarch64-linux-gnu-g++"}
 SANITIZER_FLAGS = ("-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 
 

@@ -104,20 +104,23 @@ static bool could_be_fp(struct walk *walk, uintptr_t fp)
            is_return_address(walk, return_address);
 }
 
-/* /proc gives no frame pointer. The prologue says where it is, unless the frame has grown since;
- * then take the nearest words that look like a saved frame pointer and a return address. */
-static uintptr_t guess_fp(struct walk *walk, uintptr_t pc)
+/* The nearest words that look like a saved frame pointer and a return address. */
+static uintptr_t scan_for_fp(struct walk *walk, uintptr_t fp)
 {
-    uintptr_t function = pc;
-    cfi_find_rule(pc, &function);
-    uintptr_t fp = walk->now.sp + cpu_frame_size((const uint8_t *)function);
-    if (could_be_fp(walk, fp))
-        return fp;
     uintptr_t saved = 0;
     for (int i = 0; i < MOST_SCANNED_WORDS && read_word(walk, fp, &saved); i++, fp += sizeof fp)
         if (saved > fp && saved - fp < 1 << 24 && could_be_fp(walk, fp))
             return fp;
     return 0;
+}
+
+/* /proc gives no frame pointer. The prologue says where it is, unless the frame has grown since. */
+static uintptr_t guess_fp(struct walk *walk, uintptr_t pc)
+{
+    uintptr_t function = pc;
+    cfi_find_rule(pc, &function);
+    uintptr_t fp = walk->now.sp + cpu_frame_size((const uint8_t *)function);
+    return could_be_fp(walk, fp) ? fp : scan_for_fp(walk, fp);
 }
 
 /* A saved frame pointer is an ordinary variable in most code, so it joins the proof only when a
@@ -164,8 +167,26 @@ static bool step_out_of_nowhere(struct walk *walk)
     return is_return_address(walk, caller);
 }
 
+/* Nor does /proc give a link register, so a leaf's caller is lost; but that caller has saved the
+ * way to its own. gcc keeps a frame pointer at the bottom of its frame, and clang finds frames by
+ * it. */
+static bool step_past_lost_caller(struct walk *walk)
+{
+    uintptr_t saved_at = scan_for_fp(walk, walk->now.sp);
+    uintptr_t caller = 0;
+    if (!saved_at || !read_word(walk, saved_at, &walk->now.fp) ||
+        !read_word(walk, saved_at + sizeof caller, &caller))
+        return false;
+    walk->now.pc = cpu_strip_return_address(caller);
+    walk->now.sp = walk->now.fp;
+    walk->interrupted = false;
+    return true;
+}
+
 static bool step_by_rule(struct walk *walk, struct frame_rule rule, uintptr_t pc)
 {
+    if (!CPU_RETURN_ADDRESS_SIZE && !rule.return_offset && !walk->now.link && walk->unwind->memory)
+        return step_past_lost_caller(walk);
     uintptr_t base = rule.kind == FRAME_FROM_SP ? walk->now.sp : use_fp(walk, pc);
     uintptr_t cfa = base + (uintptr_t)(intptr_t)rule.cfa_offset;
     if (rule.kind == FRAME_REALIGNED && !read_and_prove(walk, cfa, &cfa))
@@ -190,7 +211,7 @@ static bool step(struct walk *walk, uintptr_t pc)
 {
     struct frame_rule rule = rule_at(pc, walk->unwind->generation);
     if (rule.kind == FRAME_SIGNAL ||
-        (rule.kind == FRAME_UNKNOWN && cpu_is_signal_return(walk->now.pc)))
+        (rule.kind == FRAME_UNKNOWN && cpu_is_signal_return(walk->now.pc, platform_is_readable)))
         return step_over_signal(walk);
     if (rule.kind == FRAME_UNKNOWN)
         return walk->interrupted && step_out_of_nowhere(walk);

@@ -65,9 +65,9 @@ static inline const ucontext_t *cpu_signal_context(uintptr_t sp)
 }
 
 /* Whether the code at `pc`, which has no unwind table, is that trampoline. libc's has a table. */
-static inline bool cpu_is_signal_return(uintptr_t pc)
+static inline bool cpu_is_signal_return(uintptr_t pc, bool (*is_readable)(uintptr_t))
 {
-    (void)pc;
+    (void)pc, (void)is_readable;
     return false;
 }
 
