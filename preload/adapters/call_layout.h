@@ -8,6 +8,6 @@
 #define CALL_SIZE 160
 
 /* How many pairs of a hook and a real function there may be. */
-#define CALL_THUNKS 1024
+#define CALL_THUNKS 2048
 
 #endif

@@ -3,6 +3,8 @@
  * zmq_ctx_term waits for every socket to be closed, and then for each to deliver its messages
  * within its linger. A closed socket lives until libzmq closes the descriptor of its mailbox, so
  * the entry is kept under that descriptor until then. */
+#include "preload/adapters/zmq.h"
+
 #include "preload/adapters/hooks.h"
 #include "preload/core/ledger.h"
 #include "preload/core/record.h"
@@ -12,7 +14,6 @@
 #include <string.h>
 
 enum { ZMQ_FD = 14, ZMQ_LINGER = 17 };
-#define SOCKETS ledger_scope(LEDGER_ZMQ, 0)
 #define MAILBOXES ledger_scope(LEDGER_ZMQ, 1)
 
 static int read_option(const struct call *call, uintptr_t socket, int option)
@@ -37,8 +38,8 @@ static void socket_made(struct call *call)
             ledger_note_call(ledger_find(LEDGER_ZMQ, context), call_stack(call));
         return;
     }
-    struct record_entry *socket = ledger_acquire(ledger_working_owner(LEDGER_ZMQ, context), SOCKETS,
-                                                 call->result, call_stack(call), true);
+    struct record_entry *socket = ledger_acquire(ledger_working_owner(LEDGER_ZMQ, context),
+                                                 ZMQ_SOCKETS, call->result, call_stack(call), true);
     if (!socket)
         return;
     socket->detail->type = (int32_t)call_argument(call, 1);
@@ -48,7 +49,7 @@ static void socket_made(struct call *call)
 
 static void option_set(struct call *call)
 {
-    struct record_entry *socket = ledger_entry(SOCKETS, call_argument(call, 0));
+    struct record_entry *socket = ledger_entry(ZMQ_SOCKETS, call_argument(call, 0));
     if (!socket || (int)call_argument(call, 1) != ZMQ_LINGER)
         return;
     if ((int)call->result == 0)
@@ -59,7 +60,7 @@ static void option_set(struct call *call)
 
 static void endpoint_added(struct call *call)
 {
-    struct record_entry *socket = ledger_entry(SOCKETS, call_argument(call, 0));
+    struct record_entry *socket = ledger_entry(ZMQ_SOCKETS, call_argument(call, 0));
     if (!socket || (int)call->result != 0)
         return;
     size_t length = strlen(socket->detail->text);
@@ -72,13 +73,13 @@ static void endpoint_added(struct call *call)
 static void closing(struct call *call)
 {
     uintptr_t address = call_argument(call, 0);
-    struct record_entry *socket = ledger_entry(SOCKETS, address);
+    struct record_entry *socket = ledger_entry(ZMQ_SOCKETS, address);
     if (!socket)
         return;
     /* A thread-safe socket has no descriptor, and so no sign of its end. */
     bool unsure = socket->detail->descriptor < 0;
     if (!socket->detail->linger_ms || !socket->detail->text[0]) {
-        ledger_release(SOCKETS, address, call->caller);
+        ledger_release(ZMQ_SOCKETS, address, call->caller);
         return;
     }
     socket->released = call_stack(call);

@@ -43,6 +43,7 @@ struct table {
 };
 
 uint32_t heap_learning = true;
+THREAD_LOCAL void (*heap_observer)(const void *block);
 
 /* Writers take `writing` or do without; readers take nothing. Blocks leave newest first, so the
  * one that leaves is always at the head of its chain. */
@@ -191,6 +192,8 @@ bool heap_intercept(void *block, uintptr_t caller)
 {
     if (!block || !PEEK(teardown_watch) || !image_is_watched())
         return false;
+    if (unlikely(heap_observer))
+        heap_observer(block);
     struct held *held = find_block((uintptr_t)block, true);
     if (unlikely(held) && held->start == (uintptr_t)block) {
         struct grave grave = grave_of(held);

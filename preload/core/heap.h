@@ -9,6 +9,9 @@
 /* Non-zero while platform_free wants to see blocks that are freed outside a teardown. */
 extern uint32_t heap_learning;
 
+/* Inside a teardown, shown each block that this thread frees, while it is still intact. */
+extern THREAD_LOCAL void (*heap_observer)(const void *block);
+
 /* True if the block has been taken care of; otherwise the caller frees it. */
 bool heap_intercept(void *block, uintptr_t caller);
 void heap_free(void *block, uintptr_t caller);

@@ -66,12 +66,19 @@ struct record_owner *ledger_find(enum ledger_kind kind, uintptr_t address)
     return NULL;
 }
 
-static bool is_settled(struct table *table, const struct record_owner *owner)
+int32_t ledger_held(const struct record_owner *owner)
 {
+    struct table *table = existing_table();
+    uint32_t index = owner && table ? LOAD(owner->index) : OWNERS;
     int32_t held = 0;
-    for (int stripe = 0; stripe < STRIPES && owner->index < OWNERS; stripe++)
-        held += PEEK(table->held[stripe][owner->index]);
-    return !held && owner->index < OWNERS;
+    for (int stripe = 0; stripe < STRIPES && index < OWNERS; stripe++)
+        held += PEEK(table->held[stripe][index]);
+    return held;
+}
+
+static bool is_settled(const struct record_owner *owner)
+{
+    return !ledger_held(owner) && owner->index < OWNERS;
 }
 
 /* An earlier owner at that address, or else one that is over and done with, or else a free way. */
@@ -85,8 +92,7 @@ static record_ref *way_for(struct table *table, const struct record_owner *owner
             return best ? best : &bucket[way];
         if (other->address == owner->address && other->kind == owner->kind)
             return &bucket[way];
-        if ((other->state == OWNER_ENDED || other->state == OWNER_DEFERRED) &&
-            is_settled(table, other))
+        if ((other->state == OWNER_ENDED || other->state == OWNER_DEFERRED) && is_settled(other))
             best = &bucket[way];
     }
     return best;
@@ -103,7 +109,7 @@ static bool enlist(struct table *table, struct record_owner *owner)
         owner->index = (uint32_t)(way - table->owners);
     } while (way != way_for(table, owner) || !REPLACE(*way, old, record_ref_of(owner)));
     struct record_owner *replaced = record_at(old);
-    if (replaced && is_settled(table, replaced)) {
+    if (replaced && is_settled(replaced)) {
         record_recycle(replaced);
     } else if (replaced) {
         STORE(replaced->index, OWNERS); /* it stays in the record, with its entries */
@@ -353,4 +359,51 @@ void ledger_move(struct record_entry *entry, uintptr_t scope, uintptr_t address)
     entry->address = address;
     if (lock_bucket(bucket, &entry->next))
         STORE(*bucket, record_ref_of(entry));
+}
+
+/* Audits */
+
+struct ledger_audit ledger_audit_begin(struct record_owner *owner)
+{
+    static uint32_t audits;
+    return (struct ledger_audit){owner, ADD(audits, 1) + 1, 0};
+}
+
+void ledger_audit_confirm(struct ledger_audit *audit, struct record_entry *entry)
+{
+    if (!entry || record_at(entry->owner) != audit->owner || entry->audit == audit->number)
+        return;
+    entry->audit = audit->number;
+    audit->confirmed++;
+}
+
+/* Returns how many of the owner's unconfirmed entries the chain had. */
+static int32_t audit_chain(const struct ledger_audit *audit, uintptr_t scope, record_ref *link)
+{
+    int32_t found = 0;
+    for (struct record_entry *entry; (entry = record_at(*link));) {
+        bool stray = record_at(entry->owner) == audit->owner && entry->audit != audit->number;
+        found += stray;
+        if (stray && (!scope || entry->scope == scope)) {
+            *link = entry->next;
+            free_entry(table_memory, entry);
+        } else {
+            link = &entry->next;
+        }
+    }
+    return found;
+}
+
+/* An owner has no list of its entries, so finding strays takes a search. They are rare. */
+void ledger_audit_end(const struct ledger_audit *audit, uintptr_t scope)
+{
+    struct table *table = existing_table();
+    int32_t strays = ledger_held(audit->owner) - audit->confirmed;
+    for (size_t i = 0; strays > 0 && i < ENTRY_BUCKETS; i++) {
+        record_ref first;
+        if (!PEEK(table->buckets[i]) || !lock_bucket(&table->buckets[i], &first))
+            continue;
+        strays -= audit_chain(audit, scope, &first);
+        STORE(table->buckets[i], first);
+    }
 }

@@ -43,4 +43,19 @@ void ledger_forget(uintptr_t scope, uintptr_t address);
 struct record_entry *ledger_entry(uintptr_t scope, uintptr_t address);
 void ledger_move(struct record_entry *entry, uintptr_t scope, uintptr_t address);
 
+/* How many entries the owner has. */
+int32_t ledger_held(const struct record_owner *owner);
+
+/* An audit sets the books by the library's own word, so that a release which no hook saw accuses
+ * nobody: at its end, the owner's entries that were not confirmed are forgotten. */
+struct ledger_audit {
+    struct record_owner *owner;
+    uint32_t number;
+    int32_t confirmed;
+};
+struct ledger_audit ledger_audit_begin(struct record_owner *owner);
+void ledger_audit_confirm(struct ledger_audit *audit, struct record_entry *entry);
+/* Forgets only entries of that scope, unless it is 0. */
+void ledger_audit_end(const struct ledger_audit *audit, uintptr_t scope);
+
 #endif

@@ -514,7 +514,7 @@ struct record_entry {
     record_ref released;                /* stack, if lingering or late */
     int32_t tid;                        /* that acquired it */
     record_ref test;
-    uint32_t reserved[1];
+    uint32_t audit; /* the preload's own */
     struct record_entry_detail {
         int32_t type;      /* a ZeroMQ socket's */
         int32_t linger_ms; /* -1 is for ever */

@@ -1,0 +1,180 @@
+/* libuv: a loop and its handles.
+ *
+ * uv_loop_close fails with UV_EBUSY while a handle is left, and may be tried again. A handle leaves
+ * its loop not in uv_close but in the loop's next turn, which no hook sees. So uv_close releases
+ * it, and once a close has been refused, uv_walk says what the loop really holds. */
+#include "preload/adapters/closing.h"
+#include "preload/core/index.h"
+#include "preload/core/record.h"
+
+enum { CLOSED_SLOTS = 1 << 14, SMALLEST_HANDLE = 64 };
+#define HANDLES ledger_scope(LEDGER_UV, 0)
+
+/* Where lately closed handles were made: the low half of the address, and then the stack. */
+static void *closed_table;
+
+static uint64_t *closed_slot(uintptr_t handle)
+{
+    uint64_t *slots = lazy_table(&closed_table, CLOSED_SLOTS * sizeof *slots);
+    return slots ? &slots[handle / SMALLEST_HANDLE % CLOSED_SLOTS] : NULL;
+}
+
+static void describe(const struct call *call, struct record_entry *handle, bool closing)
+{
+    int (*type_of)(uintptr_t) = call_library_symbol(call, "uv_handle_get_type");
+    const char *(*name_of)(int) = call_library_symbol(call, "uv_handle_type_name");
+    if (!handle)
+        return;
+    const char *name = type_of && name_of ? name_of(type_of(handle->address)) : NULL;
+    struct text text = TEXT_IN(handle->detail->text);
+    text_add(&text, "uv_");
+    text_add(&text, name ? name : "handle");
+    text_add(&text, closing ? "_t, closing until the loop runs again" : "_t");
+}
+
+static void loop_initialised(struct call *call)
+{
+    if ((int)call->result == 0)
+        ledger_open(LEDGER_UV, call_argument(call, 0), NULL, call_stack(call));
+}
+
+static void loop_made(struct call *call)
+{
+    if (call->result)
+        ledger_open(LEDGER_UV, call->result, NULL, call_stack(call));
+}
+
+static void default_loop_given(struct call *call)
+{
+    const struct record_owner *loop = ledger_find(LEDGER_UV, call->result);
+    if (!loop || loop->state == OWNER_ENDED)
+        loop_made(call);
+}
+
+static bool is_refused(const struct record_owner *loop)
+{
+    return loop && loop->state == OWNER_REFUSED;
+}
+
+/* A process's handle must be closed even if uv_spawn has failed. */
+static void handle_made(struct call *call)
+{
+    struct record_owner *loop = ledger_working_owner(LEDGER_UV, call_argument(call, 0));
+    uintptr_t handle = call_argument(call, 1);
+    const struct record_entry *earlier = ledger_entry(HANDLES, handle);
+    const struct record_owner *earlier_loop = earlier ? record_at(earlier->owner) : NULL;
+    /* What an abandoned loop held at this address remains evidence. */
+    if (earlier_loop == loop || !is_refused(earlier_loop))
+        ledger_forget(HANDLES, handle);
+    describe(call, ledger_acquire(loop, HANDLES, handle, call_stack(call), true), false);
+}
+
+static void handle_initialised(struct call *call)
+{
+    if ((int)call->result == 0)
+        handle_made(call);
+}
+
+static void handle_closing(struct call *call)
+{
+    uintptr_t address = call_argument(call, 0);
+    struct record_entry *handle = ledger_entry(HANDLES, address);
+    if (handle && is_refused(record_at(handle->owner))) {
+        describe(call, handle, true);
+    } else if (handle) {
+        uint64_t *slot = closed_slot(address);
+        if (slot)
+            STORE(*slot, (uint64_t)address << 32 | handle->acquired);
+        ledger_forget(HANDLES, address);
+    }
+}
+
+struct walk {
+    const struct call *call;
+    struct ledger_audit audit;
+};
+
+static void confirm_handle(uintptr_t address, struct walk *walk)
+{
+    int (*is_closing)(uintptr_t) = call_library_symbol(walk->call, "uv_is_closing");
+    struct record_entry *handle = ledger_entry(HANDLES, address);
+    const uint64_t *slot = handle || !is_closing(address) ? NULL : closed_slot(address);
+    uint64_t closed = slot ? LOAD(*slot) : 0;
+    if (closed && closed >> 32 == (uint32_t)address) {
+        handle = ledger_acquire(walk->audit.owner, HANDLES, address, (record_ref)closed, true);
+        describe(walk->call, handle, true);
+    }
+    ledger_audit_confirm(&walk->audit, handle);
+}
+
+static void audit_handles(const struct call *call, struct record_owner *loop)
+{
+    void (*each)(uintptr_t, void (*)(uintptr_t, struct walk *), struct walk *) =
+        call_library_symbol(call, "uv_walk");
+    struct walk walk = {call, ledger_audit_begin(loop)};
+    if (each && call_library_symbol(call, "uv_is_closing"))
+        each(loop->address, confirm_handle, &walk);
+    ledger_audit_end(&walk.audit, HANDLES);
+}
+
+static void loop_ran(struct call *call)
+{
+    struct record_owner *loop = ledger_find(LEDGER_UV, call_argument(call, 0));
+    if (is_refused(loop))
+        audit_handles(call, loop);
+}
+
+static void loop_closing(struct call *call)
+{
+    closing_begins(call, LEDGER_UV);
+}
+
+static void loop_closed(struct call *call)
+{
+    struct record_owner *loop = closing_owner(call, LEDGER_UV);
+    if (!loop || (int)call->result == 0) {
+        closing_worked(loop);
+        return;
+    }
+    audit_handles(call, loop);
+    ledger_set_state(loop, OWNER_REFUSED, 0);
+}
+
+/* It closes the loop and asserts that this worked, so a refusal must be on record beforehand. */
+static void loop_deleting(struct call *call)
+{
+    struct record_owner *loop = closing_begins(call, LEDGER_UV);
+    if (loop)
+        audit_handles(call, loop);
+    ledger_set_state(loop, OWNER_ENDED, 0);
+}
+
+static const struct hook hooks[] = {
+    {"uv_loop_init", .after = loop_initialised},
+    {"uv_loop_new", .after = loop_made},
+    {"uv_default_loop", .after = default_loop_given},
+    {"uv_async_init", .after = handle_initialised},
+    {"uv_check_init", .after = handle_initialised},
+    {"uv_fs_event_init", .after = handle_initialised},
+    {"uv_fs_poll_init", .after = handle_initialised},
+    {"uv_idle_init", .after = handle_initialised},
+    {"uv_pipe_init", .after = handle_initialised},
+    {"uv_poll_init", .after = handle_initialised},
+    {"uv_poll_init_socket", .after = handle_initialised},
+    {"uv_prepare_init", .after = handle_initialised},
+    {"uv_signal_init", .after = handle_initialised},
+    {"uv_tcp_init", .after = handle_initialised},
+    {"uv_tcp_init_ex", .after = handle_initialised},
+    {"uv_timer_init", .after = handle_initialised},
+    {"uv_tty_init", .after = handle_initialised},
+    {"uv_udp_init", .after = handle_initialised},
+    {"uv_udp_init_ex", .after = handle_initialised},
+    {"uv_spawn", .after = handle_made},
+    {"uv_close", .before = handle_closing},
+    {"uv_run", .after = loop_ran},
+    {"uv_loop_close", .before = loop_closing, .after = loop_closed},
+    {"uv_loop_delete", .before = loop_deleting},
+    {0},
+};
+
+const struct adapter libuv_adapter = {"uv_loop_close", NULL, hooks};
