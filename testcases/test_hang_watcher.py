@@ -95,11 +95,13 @@ def test_python_that_blocks_in_finalization_is_ended(exitsan, script):
     "script",
     [
         "atexit.register(time.sleep, 1.5)",
+        "t = threading.Thread(target=lambda: [time.sleep(0.05) for _ in range(40)], daemon=True)"
+        "; t.start(); atexit.register(t.join)",
         "thread(lambda: [time.sleep(0.05) for _ in range(40)])",
         "e = threading.Event(); thread(lambda: [[time.sleep(0.05) for _ in range(40)], e.set()])"
         "; e.wait()",
     ],
-    ids=["atexit-sleeps", "server-thread", "idle-main"],
+    ids=["atexit-sleeps", "atexit-joins", "server-thread", "idle-main"],
 )
 def test_python_that_is_slow_or_serving_is_left_alone(exitsan, script):
     assert_left_alone(run_python(exitsan, script))

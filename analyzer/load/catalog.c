@@ -18,6 +18,7 @@ struct catalog {
     GHashTable *by_id;    /* uint64_t * -> struct image */
     GHashTable *by_token; /* -> struct run */
     GPtrArray *runs;
+    GHashTable *latest_tests;
 };
 
 static void run_free(void *pointer)
@@ -46,6 +47,7 @@ struct catalog *catalog_new(GPtrArray *problems)
 void catalog_free(struct catalog *catalog)
 {
     g_ptr_array_unref(catalog->runs);
+    g_clear_pointer(&catalog->latest_tests, g_hash_table_unref);
     g_hash_table_unref(catalog->by_token);
     g_hash_table_unref(catalog->by_id);
     g_ptr_array_unref(catalog->images);
@@ -175,6 +177,22 @@ static void add_record(struct catalog *catalog, const char *path)
         note_problem(catalog, error);
 }
 
+static gboolean is_not_in(void *key, void *name, void *tests)
+{
+    return g_strcmp0(g_hash_table_lookup(tests, key), name) != 0;
+}
+
+/* The repeats of one suite all list the same tests. */
+static void share_tests(struct catalog *catalog, struct run_file *file)
+{
+    GHashTable *latest = catalog->latest_tests;
+    bool same = latest && g_hash_table_size(latest) == g_hash_table_size(file->tests) &&
+                !g_hash_table_find(file->tests, is_not_in, latest);
+    GHashTable **replaced = same ? &file->tests : &catalog->latest_tests;
+    g_clear_pointer(replaced, g_hash_table_unref);
+    *replaced = g_hash_table_ref(same ? latest : file->tests);
+}
+
 static struct run *add_run_file(struct catalog *catalog, const char *path)
 {
     GError *error = NULL;
@@ -184,6 +202,8 @@ static struct run *add_run_file(struct catalog *catalog, const char *path)
         return NULL;
     }
     struct run *run = run_named(catalog, file->token, intern_folder_of(catalog, path));
+    if (file->tests)
+        share_tests(catalog, file);
     run_file_free(run->file);
     run->file = file;
     return run;

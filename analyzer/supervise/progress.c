@@ -140,7 +140,7 @@ static bool awaits_live_process(const struct inquiry *inquiry, const struct thre
     g_autofree char *target = target_of(thread);
     if (target && g_str_has_prefix(target, "pipe:"))
         return pipe_peers_show_life(inquiry, target);
-    return !awaits_zeromq(inquiry, thread) && descendants_show_life(inquiry, thread->pid);
+    return descendants_show_life(inquiry, thread->pid);
 }
 
 static const struct thread_activity *find_awaited(const struct inquiry *inquiry, int tid)
@@ -168,9 +168,33 @@ static enum pace judge_finalize(const struct inquiry *inquiry, const struct thre
     return best_pace(zeromq_judge(inquiry, owner), judge_bystanders(inquiry, thread->tid));
 }
 
+/* Python joins a thread by waiting on a lock, so any thread that stirs may be the awaited one. */
+static bool may_join_python_thread(const struct inquiry *inquiry,
+                                   const struct thread_activity *thread)
+{
+    if (thread->tid != inquiry->member->stall.python_thread ||
+        thread->status.wait.kind != WAIT_FUTEX)
+        return false;
+    FOR_EACH (struct thread_activity, other, inquiry->threads)
+        if (other->woke && !is_zeromq_thread(other) &&
+            !g_hash_table_contains(inquiry->finalizing, GINT_TO_POINTER(other->tid)))
+            return true;
+    return false;
+}
+
+/* For a blocked thread that waits for no thread in particular. */
+static enum pace judge_wait(const struct inquiry *inquiry, const struct thread_activity *thread)
+{
+    if (awaits_zeromq(inquiry, thread))
+        return judge_finalize(inquiry, thread, NULL);
+    if (awaits_live_process(inquiry, thread) || may_join_python_thread(inquiry, thread))
+        return PACE_MOVING;
+    return thread->status.wait.child ? PACE_STALLED : judge_bystanders(inquiry, thread->tid);
+}
+
 static enum pace judge_thread(const struct inquiry *inquiry, const struct thread_activity *thread)
 {
-    for (int length = 0; thread && length < MAX_WAIT_CHAIN; length++) {
+    for (int length = 0; length < MAX_WAIT_CHAIN; length++) {
         const struct record_teardown *call =
             g_hash_table_lookup(inquiry->finalizing, GINT_TO_POINTER(thread->tid));
         if (call || is_in_static_zeromq_term(inquiry, thread))
@@ -178,14 +202,11 @@ static enum pace judge_thread(const struct inquiry *inquiry, const struct thread
         if (shows_life(inquiry, thread))
             return PACE_MOVING;
         const struct wait *wait = &thread->status.wait;
-        if (wait->joins || wait->lock_holder)
-            thread = find_awaited(inquiry, wait->joins ? wait->joins : wait->lock_holder);
-        else if (awaits_live_process(inquiry, thread))
-            return PACE_MOVING;
-        else if (awaits_zeromq(inquiry, thread))
-            return judge_finalize(inquiry, thread, NULL);
-        else
-            return wait->child ? PACE_STALLED : judge_bystanders(inquiry, thread->tid);
+        int tid = wait->joins ? wait->joins : wait->lock_holder;
+        const struct thread_activity *awaited = tid ? find_awaited(inquiry, tid) : NULL;
+        if (!awaited)
+            return judge_wait(inquiry, thread);
+        thread = awaited;
     }
     return PACE_STALLED;
 }
