@@ -39,6 +39,10 @@ const char *symbols_debuginfod_obstacle(const struct symbols *symbols);
  * tag or clone suffix, and one spelling for a lambda (see names.h). */
 void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArray *frames);
 
+/* Appends a Python frame, with its source line. Either string may be null. */
+void symbols_describe_script(struct symbols *symbols, const char *function, const char *file,
+                             unsigned line, GPtrArray *frames);
+
 /* An entry of the symbol table. Looking one up opens no DWARF. */
 struct symbol {
     const char *mangled;

@@ -18,6 +18,7 @@ static int exiting_tid;
 static THREAD_LOCAL struct {
     enum teardown_kind kind;
     bool recorded;
+    uintptr_t main;
 } own_exit;
 static THREAD_LOCAL struct record_teardown *interrupted;
 
@@ -154,7 +155,7 @@ void teardown_interrupt(struct record_teardown *teardown)
 static void record_exit(uintptr_t caller)
 {
     own_exit.recorded = true;
-    teardown_begin(own_exit.kind, NULL, stack_here(caller));
+    teardown_begin(own_exit.kind, NULL, stack_calling(SWAP(own_exit.main, 0), caller));
 }
 
 void teardown_exit_called(enum teardown_kind kind, int status, uintptr_t caller)
@@ -168,6 +169,12 @@ void teardown_exit_called(enum teardown_kind kind, int status, uintptr_t caller)
         record_exit(caller);
     if (first && record_exists())
         record_header()->exit_status = status;
+}
+
+void teardown_main_returned(uintptr_t main, int status, uintptr_t caller)
+{
+    own_exit.main = main;
+    teardown_exit_called(TEARDOWN_EXIT, status, caller);
 }
 
 void teardown_exit_noticed(enum teardown_kind kind, uintptr_t caller)

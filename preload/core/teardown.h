@@ -24,8 +24,10 @@ void teardown_end(struct record_teardown *teardown);
 /* The call failed with EINTR. If the thread begins it again, that is the same teardown. */
 void teardown_interrupt(struct record_teardown *teardown);
 
-/* exit or quick_exit was called, or main has returned. */
+/* exit or quick_exit was called. */
 void teardown_exit_called(enum teardown_kind kind, int status, uintptr_t caller);
+/* Its frame has gone, so it is put on top of exit's stack. */
+void teardown_main_returned(uintptr_t main, int status, uintptr_t caller);
 /* An exit handler is about to run, so exit has begun even if no wrapper saw it. A `caller` of 0 is
  * the preload's own handler, which is no reason to make a record. */
 void teardown_exit_noticed(enum teardown_kind kind, uintptr_t caller);

@@ -26,7 +26,7 @@ static int run_main(int argc, char **argv, char **environment)
     if (image_is_watched())
         REAL(on_exit)(on_unseen_exit, NULL);
     int status = program_main(argc, argv, environment);
-    teardown_exit_called(TEARDOWN_EXIT, status, CALLER);
+    teardown_main_returned((uintptr_t)program_main, status, CALLER);
     return status;
 }
 

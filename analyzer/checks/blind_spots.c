@@ -1,0 +1,94 @@
+/* Says what was dropped, or could not be seen or named. */
+#include "analyzer/checks/frames.h"
+#include "analyzer/symbols/origin.h"
+
+#include <string.h>
+
+static const char *const drops[DROP_KINDS] = {
+    [DROP_STACKS] = "stacks",
+    [DROP_THREADS] = "threads",
+    [DROP_HANDLERS] = "exit handlers",
+    [DROP_TOUCHES] = "uses of locks during a teardown",
+    [DROP_FREED_BLOCKS] = "blocks freed by a teardown, so a late use of those was not traced",
+    [DROP_LEDGER] = "pool events, so the pools that they belong to were not checked",
+    [DROP_HOOKS] = "hooks on library functions",
+    [DROP_STANDINGS] = "looks at other threads (too many threads, or no /proc)",
+};
+
+static const struct {
+    enum slot_flag flag;
+    const char *sentence;
+} flags[] = {
+    {SLOT_FOREIGN_HEAP, "blocks could not be held back from its allocator, so uses of what exit "
+                        "freed were not traced"},
+    {SLOT_NOT_INTERPOSED, "exitsan's library was loaded but could not intercept anything"},
+    {SLOT_PYTHON_UNSUPPORTED,
+     "its Python interpreter is not supported, so stacks show native frames alone"},
+};
+
+static void add(struct inquiry *inquiry, const char *sentence)
+{
+    g_ptr_array_add(inquiry->blind_spots, g_strdup(sentence));
+}
+
+static const char *describe_binary(struct inquiry *inquiry, const struct module *module)
+{
+    const char *name = module_name(inquiry, module);
+    bool is_users = origin_of_module(module) == ORIGIN_PROGRAM;
+    if (!strchr(module->path, '/'))
+        return NULL;
+    switch (symbols_binary_state(inquiry->symbols, module)) {
+    case BINARY_MISSING:
+        return say(inquiry,
+                   "%s was not found, so its frames and statics have no names; --debug-dir can say "
+                   "where it is",
+                   module->path);
+    case BINARY_MISMATCH:
+        return say(inquiry,
+                   "%s was rebuilt since the run and does not match, so it was not used; "
+                   "--debug-dir can name the old one",
+                   module->path);
+    case BINARY_STRIPPED:
+        if (origin_of_module(module) == ORIGIN_RUNTIME || (!is_users && !inquiry->with_notes))
+            return NULL;
+        return say(inquiry,
+                   "%s is stripped: its frames show offsets, and only locks at the start of its "
+                   "static objects were checked",
+                   name);
+    case BINARY_NO_DWARF:
+        return is_users ? say(inquiry,
+                              "%s has no debug information, so its frames have no lines; build it "
+                              "with -g",
+                              name)
+                        : NULL;
+    default:
+        return NULL;
+    }
+}
+
+void check_blind_spots(struct inquiry *inquiry)
+{
+    const struct process *process = inquiry->process;
+    g_autofree char *program = g_path_get_basename(process->slot.command);
+    for (int what = 0; inquiry->record && what < DROP_KINDS; what++)
+        if (drops[what] && record_header(inquiry->record)->dropped[what])
+            add(inquiry,
+                say(inquiry, "%s went past a limit, and exitsan dropped %" G_GUINT64_FORMAT " %s",
+                    program, record_header(inquiry->record)->dropped[what], drops[what]));
+    if (inquiry->record && process->slot.record_errno)
+        add(inquiry,
+            say(inquiry, "the record of %s could not grow (%s), so its later events are lost",
+                program, g_strerror(process->slot.record_errno)));
+    for (size_t i = 0; i < G_N_ELEMENTS(flags); i++)
+        if (process->slot.flags & flags[i].flag)
+            add(inquiry, say(inquiry, "%s: %s", program, flags[i].sentence));
+    FOR_EACH (const char, gap, process->snapshot ? process->snapshot->gaps : NULL)
+        add(inquiry, gap);
+    GHashTableIter modules;
+    g_hash_table_iter_init(&modules, inquiry->modules);
+    for (void *module; g_hash_table_iter_next(&modules, &module, NULL);) {
+        const char *sentence = describe_binary(inquiry, module);
+        if (sentence)
+            add(inquiry, sentence);
+    }
+}

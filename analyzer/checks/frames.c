@@ -1,0 +1,214 @@
+#include "analyzer/checks/frames.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+/* The frames of one stack, as it is walked outwards. */
+struct naming {
+    struct inquiry *inquiry;
+    GPtrArray *frames;
+    record_place handler;
+    const char *callee; /* the function of the last real frame; null after one of exitsan's */
+    bool after_script;
+};
+
+static GPtrArray *new_frames(void)
+{
+    return g_ptr_array_new_with_free_func((GDestroyNotify)frame_free);
+}
+
+static const struct frame *last_frame(const GPtrArray *frames)
+{
+    return frames->len ? frames->pdata[frames->len - 1] : NULL;
+}
+
+static void describe(struct inquiry *inquiry, struct address address, GPtrArray *frames)
+{
+    if (address.module)
+        g_hash_table_add(inquiry->modules, (void *)address.module);
+    symbols_describe_code(inquiry->symbols, address, frames);
+}
+
+/* What was inlined at a function's first instruction has nothing to do with this stack. */
+static void add_function(struct inquiry *inquiry, struct address entry, GPtrArray *frames)
+{
+    guint first = frames->len;
+    describe(inquiry, entry, frames);
+    g_ptr_array_remove_range(frames, first, frames->len - first - 1);
+}
+
+static void add_unless_present(struct naming *naming, struct address entry)
+{
+    const struct frame *inner = last_frame(naming->frames);
+    add_function(naming->inquiry, entry, naming->frames);
+    const struct frame *added = last_frame(naming->frames);
+    bool unnamed_twice = inner && !inner->function && g_strcmp0(inner->module, added->module) == 0;
+    if (inner &&
+        (unnamed_twice || (added->function && g_strcmp0(inner->function, added->function) == 0)))
+        g_ptr_array_remove_index(naming->frames, naming->frames->len - 1);
+}
+
+/* A direct call of one function, with another's frame above it, means that the first jumped. */
+static void restore_tail_call(struct naming *naming, struct address call)
+{
+    struct address callee = {call.module, 0};
+    struct address after = {call.module, call.offset + 1};
+    if (!call.module ||
+        symbols_follows_call(naming->inquiry->symbols, after, &callee.offset) != ANSWER_YES)
+        return;
+    const struct symbol *symbol =
+        callee.offset ? symbols_find(naming->inquiry->symbols, callee) : NULL;
+    if (symbol && symbol->offset == callee.offset && g_strcmp0(symbol->name, naming->callee) != 0)
+        add_unless_present(naming, callee);
+}
+
+static void add_address(struct naming *naming, struct address address, bool is_first)
+{
+    struct inquiry *inquiry = naming->inquiry;
+    if (address.module && address.module->is_exitsan) {
+        struct address call = {0};
+        if (inquiry->record)
+            call = record_address(inquiry->record, record_header(inquiry->record)->handler_call);
+        if (naming->handler && call.module && address.offset == call.offset) {
+            add_unless_present(naming, record_address(inquiry->record, naming->handler));
+            naming->handler = 0;
+        }
+        naming->callee = NULL;
+        return;
+    }
+    g_autoptr(GPtrArray) named = new_frames();
+    describe(inquiry, address, named);
+    if (!is_first && !naming->after_script && frames_subject(named)->origin == ORIGIN_PROGRAM)
+        restore_tail_call(naming, address);
+    g_ptr_array_extend_and_steal(naming->frames, g_steal_pointer(&named));
+    naming->callee = last_frame(naming->frames)->function;
+    naming->after_script = false;
+}
+
+static void add_script_frame(struct naming *naming, const struct record_script_frame *script)
+{
+    const struct record *record = naming->inquiry->record;
+    symbols_describe_script(naming->inquiry->symbols, record_string(record, script->function),
+                            record_string(record, script->file), script->line, naming->frames);
+    naming->after_script = true;
+}
+
+static const struct record_script_frame *script_frame_at(const struct record *record,
+                                                         record_place place)
+{
+    if ((place & (PLACE_IN_MODULE | PLACE_IN_SCRIPT)) != PLACE_IN_SCRIPT)
+        return NULL;
+    return record_get(record, (record_ref)place, RECORD_SCRIPT_FRAME);
+}
+
+static const GPtrArray *keep(struct inquiry *inquiry, void *key, GPtrArray *frames)
+{
+    g_hash_table_insert(inquiry->frames, key, frames);
+    return frames;
+}
+
+const GPtrArray *frames_of(struct inquiry *inquiry, record_ref ref)
+{
+    const GPtrArray *known = g_hash_table_lookup(inquiry->frames, GUINT_TO_POINTER(ref));
+    if (known)
+        return known;
+    const struct record_stack *stack = record_get(inquiry->record, ref, RECORD_STACK);
+    struct naming naming = {
+        .inquiry = inquiry, .frames = new_frames(), .handler = stack ? stack->handler : 0};
+    for (uint32_t i = 0; stack && i < stack->depth; i++) {
+        const struct record_script_frame *script =
+            script_frame_at(inquiry->record, stack->frames[i]);
+        if (script)
+            add_script_frame(&naming, script);
+        else
+            add_address(&naming, record_address(inquiry->record, stack->frames[i]), i == 0);
+    }
+    return keep(inquiry, GUINT_TO_POINTER(ref), naming.frames);
+}
+
+const GPtrArray *frames_of_trace(struct inquiry *inquiry, const GArray *trace, record_place handler)
+{
+    struct naming naming = {.inquiry = inquiry, .frames = new_frames(), .handler = handler};
+    for (guint i = 0; i < trace->len; i++)
+        add_address(&naming, g_array_index(trace, struct address, i), i == 0);
+    return keep(inquiry, naming.frames, naming.frames);
+}
+
+const GPtrArray *frames_of_function(struct inquiry *inquiry, record_place function)
+{
+    GPtrArray *frames = new_frames();
+    if (function)
+        add_function(inquiry, record_address(inquiry->record, function), frames);
+    return keep(inquiry, frames, frames);
+}
+
+GPtrArray *frames_copy(const GPtrArray *frames)
+{
+    GPtrArray *copies = new_frames();
+    FOR_EACH (const struct frame, frame, frames) {
+        struct frame *copy = frame_new();
+        *copy = *frame;
+        copy->function = g_strdup(frame->function);
+        copy->file = g_strdup(frame->file);
+        copy->module = g_strdup(frame->module);
+        copy->source = g_strdup(frame->source);
+        g_ptr_array_add(copies, copy);
+    }
+    return copies;
+}
+
+const struct frame *frames_find(const GPtrArray *frames, const char *patterns)
+{
+    g_auto(GStrv) alternatives = g_strsplit(patterns, "|", -1);
+    FOR_EACH (const struct frame, frame, frames)
+        for (char **pattern = alternatives; frame->function && *pattern; pattern++)
+            if (fnmatch(*pattern, frame->function, 0) == 0)
+                return frame;
+    return NULL;
+}
+
+bool stack_has_script(const struct inquiry *inquiry, record_ref ref)
+{
+    const struct record_stack *stack = record_get(inquiry->record, ref, RECORD_STACK);
+    for (uint32_t i = 0; stack && i < stack->depth; i++)
+        if (script_frame_at(inquiry->record, stack->frames[i]))
+            return true;
+    return false;
+}
+
+const char *frame_name(struct inquiry *inquiry, const struct frame *frame)
+{
+    if (!frame || frame->function)
+        return frame ? frame->function : NULL;
+    return say(inquiry, "%s+0x%" G_GINT64_MODIFIER "x", either(frame->module, "code at "),
+               frame->offset);
+}
+
+/* In a stripped library, the exported function that was called says more than an offset. */
+static const struct frame *named_subject(const GPtrArray *frames)
+{
+    const struct frame *subject = frames_subject(frames);
+    FOR_EACH (const struct frame, frame, frames)
+        if (!subject->function && frame->function && frame->origin == subject->origin)
+            return frame;
+    return subject;
+}
+
+const char *subject_of(struct inquiry *inquiry, const GPtrArray *frames)
+{
+    return frame_name(inquiry, named_subject(frames));
+}
+
+const char *stable_subject_of(const GPtrArray *frames)
+{
+    const struct frame *subject = named_subject(frames);
+    return subject ? either(subject->function, either(subject->module, "")) : "";
+}
+
+const char *module_name(struct inquiry *inquiry, const struct module *module)
+{
+    if (!module)
+        return "an unknown module";
+    const char *slash = strrchr(module->path, '/');
+    return say(inquiry, "%s", slash ? slash + 1 : module->path);
+}

@@ -1,0 +1,224 @@
+/* dangling-pool-entry: what was still held when its owner ended. */
+#include "analyzer/checks/waits.h"
+
+static const struct {
+    const char *owner, *entry, *entries, *release;
+} nouns[LEDGER_KINDS] = {
+    [LEDGER_POOL] = {"the pool", "an entry", "entries", "Release"},
+    [LEDGER_ZMQ] = {"the ZeroMQ context", "a socket", "sockets", "Close"},
+    [LEDGER_CZMQ] = {"CZMQ", "a socket", "sockets", "Call zsock_destroy on"},
+    [LEDGER_ORC] = {"the JIT's symbol string pool", "a symbol", "symbols", "Release"},
+    [LEDGER_MPI] = {"MPI", "a request", "requests", "Wait for, or free,"},
+    [LEDGER_SQLITE] = {"the SQLite connection", "a statement", "statements", "Finalize"},
+    [LEDGER_UV] = {"the libuv loop", "a handle", "handles", "Call uv_close, and run the loop, for"},
+};
+
+/* The entries of one kind of owner that were taken at one place. */
+struct group {
+    const struct record_owner *owner;
+    const struct record_entry *first, *late;
+    uint64_t count;
+    bool harmless;
+};
+
+static const char *name_owner(struct inquiry *inquiry, const struct record_owner *owner)
+{
+    const char *name = record_string(inquiry->record, owner->name);
+    return name && owner->kind == LEDGER_POOL ? say(inquiry, "the pool \"%s\"", name)
+                                              : nouns[owner->kind].owner;
+}
+
+static const char *name_entries(struct inquiry *inquiry, const struct group *group)
+{
+    const struct record_entry_detail *detail = record_entry_detail(group->first);
+    const char *text = detail && *detail->text ? detail->text : NULL;
+    if (group->count == 1)
+        return say(inquiry, text ? "%s (\"%s\")" : "%s", nouns[group->owner->kind].entry, text);
+    return say(inquiry, "%" G_GUINT64_FORMAT " %s%s", group->count,
+               nouns[group->owner->kind].entries,
+               text ? say(inquiry, " (\"%s\" among them)", text) : "");
+}
+
+/* Calls `visit` for each group of the entries whose owner `wanted` accepts. */
+static void each_group(struct inquiry *inquiry,
+                       bool (*wanted)(const struct inquiry *, const struct record_owner *),
+                       void (*visit)(struct inquiry *, const struct group *, void *), void *context)
+{
+    g_autoptr(GHashTable) by_stack = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) by_site = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new();
+    FOR_EACH_OWN(struct record_entry, entry, inquiry, RECORD_ENTRY)
+    {
+        const struct record_owner *owner = record_get(inquiry->record, entry->owner, RECORD_OWNER);
+        if (!owner || owner->incomplete || owner->kind == LEDGER_ZMQ || !wanted(inquiry, owner))
+            continue;
+        void *key = GSIZE_TO_POINTER((uint64_t)entry->acquired << 32 | owner->ended);
+        struct group *group = g_hash_table_lookup(by_stack, key);
+        /* An unrolled loop is many call sites, and one place. */
+        const char *site =
+            group ? NULL
+                  : say(inquiry, "%s %u", stable_subject_of(frames_of(inquiry, entry->acquired)),
+                        owner->ended);
+        if (!group && !(group = g_hash_table_lookup(by_site, site))) {
+            group = inquiry_allocate(inquiry, sizeof *group);
+            *group = (struct group){owner, entry, .harmless = true};
+            g_hash_table_insert(by_site, (void *)site, group);
+            g_ptr_array_add(groups, group);
+        }
+        g_hash_table_insert(by_stack, key, group);
+        group->count++;
+        group->harmless &= (entry->flags & ENTRY_HARMLESS) != 0;
+        if (entry->flags & ENTRY_LATE && !group->late)
+            group->late = entry;
+    }
+    FOR_EACH (const struct group, group, groups)
+        visit(inquiry, group, context);
+}
+
+static void tell_entries(struct inquiry *inquiry, struct cause *cause, const struct group *group)
+{
+    const struct record_entry *entry = group->first;
+    cause_add_stack(cause, ROLE_CREATE, "Taken", frames_of(inquiry, entry->acquired));
+    /* Which of several references was never dropped cannot be known. */
+    cause_add_stack(cause, ROLE_CREATE, "Last taken again",
+                    frames_of(inquiry, entry->last_acquired));
+    cause_set_test(inquiry, cause, entry->test);
+    cause->finding->count = group->count > 1 ? group->count : 0;
+}
+
+static bool has_crashed(const struct inquiry *inquiry)
+{
+    FOR_EACH_OWN(struct record_crash, crash, inquiry, RECORD_CRASH)
+    if (!(crash->flags & CRASH_PARKED))
+        return true;
+    return false;
+}
+
+/* A refused or deferred end may yet be completed for as long as the process runs. */
+static bool is_due(const struct inquiry *inquiry, const struct record_owner *owner)
+{
+    if (owner->state == OWNER_ENDING)
+        return has_crashed(inquiry);
+    return owner->state == OWNER_ENDED ||
+           (owner->state != OWNER_LIVE && inquiry->process->slot.end == SLOT_END_EXIT);
+}
+
+static void report(struct inquiry *inquiry, const struct group *group, void *unused)
+{
+    (void)unused;
+    const struct record_owner *owner = group->owner;
+    const GPtrArray *taken = frames_of(inquiry, group->first->acquired);
+    const GPtrArray *ended = frames_of(inquiry, owner->ended);
+    bool is_leak = !group->late && (group->harmless || owner->state == OWNER_DEFERRED);
+    const char *pool = name_owner(inquiry, owner);
+    struct cause *cause =
+        cause_new(inquiry, KIND_DANGLING_POOL_ENTRY, is_leak ? SEVERITY_WARNING : SEVERITY_ERROR,
+                  pool, stable_subject_of(taken));
+    const char *ender = user_name(inquiry, &owner->ender, ended);
+    const char *entries = say(inquiry, "%s taken by %s", name_entries(inquiry, group),
+                              either(subject_of(inquiry, taken), "the program"));
+    const char *summary = say(inquiry, "%s %s %s while %s %s still held", ender,
+                              owner->state == OWNER_REFUSED ? "failed to close" : "ended", pool,
+                              entries, group->count > 1 ? "were" : "was");
+    const char *detail = NULL;
+    if (group->late) {
+        const GPtrArray *returned = frames_of(inquiry, group->late->released);
+        detail = say(inquiry, "%s gave it back afterwards, to an owner that was gone.",
+                     either(subject_of(inquiry, returned), "The program"));
+        cause_add_stack(cause, ROLE_USE, "Given back too late", returned);
+    } else if (owner->state == OWNER_REFUSED) {
+        detail = "The library refused the call as busy, and it was never made again with success.";
+    } else if (owner->state == OWNER_DEFERRED) {
+        detail = "The close was put off until the last of them is gone, which never happened.";
+    }
+    cause_explain(cause, summary, detail,
+                  say(inquiry, "%s %s on every path before %s runs, or end the owner later.",
+                      nouns[owner->kind].release, group->count > 1 ? "them" : "it", ender));
+    tell_entries(inquiry, cause, group);
+    cause_add_stack(cause, ROLE_DESTROY,
+                    say(inquiry, "Its owner was ended by %s%s",
+                        thread_label(inquiry, &owner->ender), teardown_clause(&owner->ender)),
+                    ended);
+    cause_add_stack(cause, ROLE_CONTEXT, "Its owner was created",
+                    frames_of(inquiry, owner->created))
+        ->minor = true;
+    if (!is_leak && owner->state != OWNER_REFUSED)
+        cause_add_contact(cause, &owner->ender, 0, 0, owner->ended_at);
+    const struct record_thread *holder = thread_by_tid(inquiry, group->first->tid);
+    if (holder && holder->actor.number != owner->ender.number &&
+        !(holder->flags & THREAD_FINISHED)) {
+        cause_add_thread_start(inquiry, cause, ROLE_CONTEXT, &holder->actor);
+        cause_add_contact(cause, &holder->actor, 0, 0, owner->ended_at);
+    }
+    cause->thing = pool;
+    cause->born_at = owner->created_at;
+    cause->died_at = cause->used_at = owner->ended_at;
+    cause->destroyer = handler_of(inquiry, &owner->ender);
+    cause->actor = owner->ender;
+}
+
+void check_ledger(struct inquiry *inquiry)
+{
+    each_group(inquiry, is_due, report, NULL);
+}
+
+static bool is_ending(const struct inquiry *inquiry, const struct record_owner *owner)
+{
+    (void)inquiry;
+    return owner->state == OWNER_ENDING;
+}
+
+struct waiting {
+    struct hang *hang;
+    struct cause *cause;
+};
+
+static void tell_waited_for(struct inquiry *inquiry, const struct group *group, void *context)
+{
+    struct waiting *waiting = context;
+    const GPtrArray *taken = frames_of(inquiry, group->first->acquired);
+    if (record_ref_of(inquiry->record, group->owner) != waiting->hang->teardown->owner)
+        return;
+    if (!waiting->cause) {
+        waiting->cause = hang_begin(inquiry, waiting->hang, stable_subject_of(taken));
+        cause_explain(waiting->cause,
+                      say(inquiry, "%s waits to end %s while %s taken by %s %s still held",
+                          waiting->hang->subject, name_owner(inquiry, group->owner),
+                          name_entries(inquiry, group),
+                          either(subject_of(inquiry, taken), "the program"),
+                          group->count > 1 ? "are" : "is"),
+                      NULL, "Release every entry before the pool is destroyed.");
+    }
+    tell_entries(inquiry, waiting->cause, group);
+}
+
+struct cause *explain_entries(struct inquiry *inquiry, struct hang *hang)
+{
+    struct waiting waiting = {.hang = hang};
+    if (hang->teardown)
+        each_group(inquiry, is_ending, tell_waited_for, &waiting);
+    return waiting.cause;
+}
+
+void check_unended_owners(struct inquiry *inquiry)
+{
+    if (inquiry->process->slot.end != SLOT_END_EXIT || !inquiry_wants_notes(inquiry))
+        return;
+    g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
+    FOR_EACH_OWN(struct record_owner, owner, inquiry, RECORD_OWNER)
+    {
+        if (owner->state != OWNER_LIVE || !owner->created ||
+            !g_hash_table_add(noted, GUINT_TO_POINTER(owner->created)))
+            continue;
+        const GPtrArray *frames = frames_of(inquiry, owner->created);
+        const char *pool = name_owner(inquiry, owner);
+        struct cause *cause =
+            cause_new(inquiry, KIND_DANGLING_POOL_ENTRY, SEVERITY_NOTE,
+                      say(inquiry, "unended %s", pool), stable_subject_of(frames));
+        cause_explain(cause,
+                      say(inquiry, "nothing ended %s that %s set up", pool,
+                          either(subject_of(inquiry, frames), "the program")),
+                      NULL, "Nothing is wrong if it is left to the end of the process on purpose.");
+        cause_add_stack(cause, ROLE_CREATE, "Created", frames);
+    }
+}
