@@ -94,6 +94,11 @@ static void find_thread_handles(void *unused)
     }
 }
 
+static void add_python_frames(void *stack)
+{
+    *(record_ref *)stack = python_extend_stack(*(record_ref *)stack);
+}
+
 static void read_message(void *entry)
 {
     ((struct record_crash *)entry)->message =
@@ -133,6 +138,10 @@ static void write_crash(struct death *death)
                    (python_is_finalizing() ? CRASH_PYTHON_FINALIZING : 0);
     entry->stack = stack_from(&unwind, self.handler_function);
     record_publish(entry, RECORD_CRASH);
+    if (!(death->flags & CRASH_MASKED))
+        attempt(add_python_frames, &entry->stack);
+    else
+        add_python_frames(&entry->stack);
     note_touches(death);
     touches_thread_fails();
     if (signal->signal == SIGABRT && !(death->flags & CRASH_MASKED)) {

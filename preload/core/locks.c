@@ -113,7 +113,7 @@ void lock_check(void *lock, enum lock_kind kind, enum touch_action action, uintp
 bool lock_begin_wait(void *lock, enum lock_kind kind, bool timed, uintptr_t caller)
 {
     lock_check(lock, kind, TOUCH_LOCK, caller);
-    if (!teardown_is_under_way())
+    if (kind != LOCK_SEMAPHORE && !teardown_is_under_way()) /* see python_wants_wait */
         return false;
     int holder = platform_lock_holder(lock, kind);
     if ((kind == LOCK_MUTEX && !holder) || kind == LOCK_SPIN) /* most are free, and cost no stack */

@@ -1,33 +1,56 @@
 #include "preload/core/python.h"
 
+#include "preload/core/index.h"
+#include "preload/core/modules.h"
+#include "preload/core/python_frames.h"
 #include "preload/core/record.h"
 #include "preload/core/stacks.h"
 #include "preload/core/threads.h"
 
+enum {
+    MOST_PYTHON_FRAMES = RECORD_MAX_FRAMES / 2,
+    /* A long test suite has countless Python stacks, which must leave room for the others. */
+    MOST_STACKS = 1 << 14,
+    MOST_STACKS_IN_TEARDOWN = MOST_STACKS + (1 << 12),
+};
+
+bool python_has_frames;
+static void *finalize;
 static int (*is_finalizing)(void);
+static uintptr_t (*own_thread_state)(void);
+static int finalizing_tid;
+static uint32_t stack_count;
+
+/* An embedded interpreter may have been unloaded. */
+static bool find_interpreter(struct loaded_module *module)
+{
+    return finalize && platform_find_module((uintptr_t)finalize, module) &&
+           platform_module_symbol(module, "Py_Finalize") == finalize;
+}
 
 void python_find_in(const struct loaded_module *module)
 {
-    if (is_finalizing || !platform_module_symbol(module, "Py_FinalizeEx"))
+    struct loaded_module earlier;
+    if (!platform_module_symbol(module, "Py_Finalize") || find_interpreter(&earlier))
         return;
     is_finalizing = platform_module_symbol(module, "Py_IsFinalizing"); /* from 3.13 */
     if (!is_finalizing)
         is_finalizing = platform_module_symbol(module, "_Py_IsFinalizing");
-    image_set_flags(SLOT_PYTHON);
+    own_thread_state = platform_module_symbol(module, "PyGILState_GetThisThreadState");
+    STORE(python_has_frames, is_finalizing && own_thread_state && python_frames_learn(module));
+    STORE(finalize, platform_module_symbol(module, "Py_Finalize"));
+    image_set_flags(SLOT_PYTHON | (python_has_frames ? 0 : SLOT_PYTHON_UNSUPPORTED));
 }
 
 bool python_is_finalizing(void)
 {
-    /* An embedded interpreter may have been unloaded. */
     struct loaded_module module;
-    return is_finalizing && platform_find_module((uintptr_t)is_finalizing, &module) &&
-           platform_module_symbol(&module, "Py_FinalizeEx") && is_finalizing();
+    return is_finalizing && find_interpreter(&module) && is_finalizing();
 }
 
 void python_check_finalizing(uintptr_t caller)
 {
-    static bool noted;
-    if (!python_is_finalizing() || SWAP(noted, true))
+    if (!python_is_finalizing() || !REPLACE(finalizing_tid, 0, platform_tid()))
         return;
     /* Written, but not entered: nothing says when it ends, so nothing is held back for it. */
     struct record_teardown *teardown = record_new(sizeof *teardown);
@@ -40,7 +63,71 @@ void python_check_finalizing(uintptr_t caller)
     record_publish(teardown, RECORD_TEARDOWN);
 }
 
+static bool is_main_thread(void)
+{
+    return image_is_watched() && record_ready() && thread_actor()->tid == image.pid;
+}
+
+bool python_wants_wait(const struct record_wait *wait)
+{
+    return PEEK(python_has_frames) && wait->kind == WAIT_LOCK && wait->lock == LOCK_SEMAPHORE &&
+           is_main_thread();
+}
+
+/* The thread that finalizes frees the states of all the others, and leaves them pointing there. */
+static bool state_may_be_freed(void)
+{
+    int finalizer = PEEK(finalizing_tid);
+    return is_finalizing() && (finalizer ? thread_actor()->tid != finalizer : !is_main_thread());
+}
+
+/* Python's frames go where the interpreter's native ones begin, and crowd out the innermost of
+ * those: the outermost tell what the interpreter was called for. */
+static NOINLINE record_ref splice(const struct record_stack *native, record_ref interpreter,
+                                  const record_ref *script, size_t count)
+{
+    record_place frames[RECORD_MAX_FRAMES];
+    size_t depth = 0;
+    for (; depth < native->depth && depth + count < RECORD_MAX_FRAMES &&
+           place_module(native->frames[depth]) != interpreter;
+         depth++)
+        frames[depth] = native->frames[depth];
+    size_t rest = smaller(native->depth - depth, RECORD_MAX_FRAMES - depth - count);
+    for (size_t i = 0; i < count; i++)
+        frames[depth++] = PLACE_IN_SCRIPT | script[i];
+    for (size_t i = native->depth - rest; i < native->depth; i++)
+        frames[depth++] = native->frames[i];
+    return stack_intern(frames, depth, native->handler);
+}
+
+static NOINLINE record_ref extend(record_ref stack)
+{
+    struct loaded_module interpreter;
+    uintptr_t state = find_interpreter(&interpreter) ? own_thread_state() : 0;
+    if (!state || state_may_be_freed())
+        return stack;
+    record_ref script[MOST_PYTHON_FRAMES];
+    size_t count = python_frames_read(state, script, COUNT_OF(script));
+    if (!count)
+        return stack;
+    uint64_t key = index_key(INDEX_SCRIPT_STACK, stack);
+    for (size_t i = 0; i < count; i++)
+        key = hash_add(key, script[i]);
+    record_ref extended = (record_ref)index_find(key);
+    if (extended)
+        return extended;
+    if (PEEK(stack_count) >= (self.teardown ? MOST_STACKS_IN_TEARDOWN : MOST_STACKS)) {
+        record_dropped(DROP_STACKS);
+        return stack;
+    }
+    ADD(stack_count, 1);
+    if (!(extended = splice(record_at(stack), modules_note(&interpreter), script, count)))
+        return stack;
+    index_add(key, extended);
+    return extended;
+}
+
 record_ref python_extend_stack(record_ref stack)
 {
-    return stack;
+    return unlikely(PEEK(python_has_frames)) && stack && record_ready() ? extend(stack) : stack;
 }

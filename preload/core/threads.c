@@ -297,10 +297,11 @@ void thread_settle(struct thread *thread, enum thread_flag flag)
 
 bool thread_wait_begin(struct record_wait wait, uintptr_t caller)
 {
-    struct record_thread *entry = teardown_is_under_way() && !self.ended ? thread_entry() : NULL;
+    bool wanted = !self.ended && (teardown_is_under_way() || python_wants_wait(&wait));
+    struct record_thread *entry = wanted ? thread_entry() : NULL;
     if (!entry)
         return false;
-    wait.stack = stack_here(caller);
+    wait.stack = python_extend_stack(stack_here(caller));
     if (wait.kind == WAIT_LOCK)
         wait.place = modules_place(wait.object);
     uint16_t kind = wait.kind;

@@ -63,7 +63,8 @@ uint32_t thread_id(const struct thread *thread);
 struct record_thread *thread_entry_by_id(uint32_t id);
 struct record_thread *thread_entry_by_tid(int tid);
 
-/* "About to block here", noted only while a teardown is under way. Each begin has an end. */
+/* "About to block here", noted only while a teardown is or may be under way. Each begin has an
+ * end. */
 bool thread_wait_begin(struct record_wait wait, uintptr_t caller);
 void thread_wait_end(bool begun);
 

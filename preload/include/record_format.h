@@ -269,7 +269,8 @@ enum wait_kind {
     WAIT_IO,   /* `object` is the descriptor */
 };
 
-/* "About to block here": kept by every thread while any teardown is under way. */
+/* "About to block here": kept by every thread while any teardown is under way, and by CPython's
+ * main thread for its semaphores at all times. */
 struct record_wait {
     uint16_t kind; /* enum wait_kind */
     uint8_t lock;  /* enum lock_kind */

@@ -4,6 +4,7 @@
 #define EXITSAN_INTERCEPT_LOCKS_H
 
 #include "preload/core/locks.h"
+#include "preload/core/python.h"
 #include "preload/provoke/provoke.h"
 
 #define UNPACK(...) __VA_ARGS__
@@ -21,7 +22,10 @@
 
 /* A call that may wait for the lock. */
 #define INTERCEPT_WAIT(name, kind, timed, parameters, arguments)                 \
-    INTERCEPT_CHECKED(name, lock_needs_check(lock, kind), parameters, arguments, \
+    INTERCEPT_CHECKED(name,                                                      \
+                      lock_needs_check(lock, kind) ||                            \
+                          ((kind) == LOCK_SEMAPHORE && PEEK(python_has_frames)), \
+                      parameters, arguments,                                     \
                       (bool noted = lock_begin_wait(lock, kind, timed, caller);  \
                        int result = REAL(name) arguments; thread_wait_end(noted); return result;))
 
