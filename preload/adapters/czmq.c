@@ -49,6 +49,8 @@ static void shut_down(struct call *call)
     struct record_owner *owner = ledger_find(LEDGER_ZMQ, SWAP(context, 0));
     if (!owner)
         return;
+    struct ledger_audit audit = ledger_audit_begin(owner);
+    ledger_audit_end(&audit, ZMQ_MAILBOXES); /* the program did destroy those */
     owner->kind = LEDGER_CZMQ;
     ledger_set_state(owner, OWNER_ENDED, python_extend_stack(stack_here(call->caller)));
 }

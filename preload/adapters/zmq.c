@@ -14,7 +14,6 @@
 #include <string.h>
 
 enum { ZMQ_FD = 14, ZMQ_LINGER = 17 };
-#define MAILBOXES ledger_scope(LEDGER_ZMQ, 1)
 
 static int read_option(const struct call *call, uintptr_t socket, int option)
 {
@@ -84,13 +83,13 @@ static void closing(struct call *call)
     }
     socket->released = call_stack(call);
     SET_BITS(socket->flags, ENTRY_LINGERING | (unsure ? ENTRY_UNSURE : 0));
-    ledger_move(socket, MAILBOXES, unsure ? address : (uintptr_t)socket->detail->descriptor);
+    ledger_move(socket, ZMQ_MAILBOXES, unsure ? address : (uintptr_t)socket->detail->descriptor);
     record_progress();
 }
 
 static void descriptor_closing(struct call *call)
 {
-    ledger_forget(MAILBOXES, (uintptr_t)(int)call_argument(call, 0));
+    ledger_forget(ZMQ_MAILBOXES, (uintptr_t)(int)call_argument(call, 0));
 }
 
 static void data_sent(struct call *call)
