@@ -51,6 +51,12 @@ static void add_unless_present(struct naming *naming, struct address entry)
 /* A direct call of one function, with another's frame above it, means that the first jumped. */
 static void restore_tail_call(struct naming *naming, struct address call)
 {
+    struct address jump;
+    if (symbols_find_tail_call(naming->inquiry->symbols, call, naming->callee, &jump)) {
+        describe(naming->inquiry, jump, naming->frames);
+        return;
+    }
+    /* It jumped through a pointer, so only the function is known. */
     struct address callee = {call.module, 0};
     struct address after = {call.module, call.offset + 1};
     if (!call.module ||

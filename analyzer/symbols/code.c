@@ -2,10 +2,11 @@
 
 #include "analyzer/symbols/elf_binary.h"
 #include "analyzer/symbols/instruction.h"
+#include "analyzer/symbols/names.h"
 
 #include <string.h>
 
-enum { MAX_STEPS = 64, MAX_CHECK_STEPS = 12, MAX_CALL_SIZE = 8 };
+enum { MAX_STEPS = 64, MAX_CHECK_STEPS = 12, MAX_CALL_SIZE = 8, MAX_SEARCHED_SIZE = 16 << 10 };
 
 static decoder *decoder_of(struct binary *binary)
 {
@@ -175,18 +176,66 @@ bool code_frame_size(struct binary *binary, uint64_t offset, uint64_t *size)
     return has_frame;
 }
 
-enum answer code_follows_call(struct binary *binary, uint64_t offset, uint64_t *callee)
+/* The longest first: the end of a direct call may look like an indirect one. */
+static struct instruction call_before(struct binary *binary, uint64_t offset)
 {
-    *callee = 0;
-    if (!decoder_of(binary))
-        return ANSWER_UNKNOWN;
-    /* The longest first: the end of a direct call may look like an indirect one. */
     for (unsigned size = MAX_CALL_SIZE; size > 0; size--) {
         struct instruction call = instruction_at(binary, offset - size);
-        if (call.effect != EFFECT_CALL || call.size != size)
-            continue;
-        *callee = call.target && !slot_of_stub(binary, call.target) ? call.target : 0;
-        return ANSWER_YES;
+        if (call.effect == EFFECT_CALL && call.size == size)
+            return call;
     }
-    return ANSWER_NO;
+    return (struct instruction){0};
+}
+
+enum answer code_follows_call(struct binary *binary, uint64_t offset, uint64_t *callee)
+{
+    struct instruction call = call_before(binary, offset);
+    *callee = call.target && !slot_of_stub(binary, call.target) ? call.target : 0;
+    if (!decoder_of(binary))
+        return ANSWER_UNKNOWN;
+    return call.effect == EFFECT_CALL ? ANSWER_YES : ANSWER_NO;
+}
+
+/* The name of the function that a jump or call enters at its start, or null. The caller frees it.
+ */
+static char *name_entered(struct binary *binary, struct instruction transfer)
+{
+    const struct symbol *symbol =
+        transfer.target ? binary_find_symbol(binary, transfer.target) : NULL;
+    if (symbol)
+        return symbol->offset == transfer.target ? g_strdup(symbol->name) : NULL;
+    const char *import = transfer.target ? code_import_at(binary, transfer.target)
+                                         : import_in_slot(binary, transfer.slot);
+    return import ? name_from_symbol(import, NAME_OF_CODE) : NULL;
+}
+
+/* Every byte is tried, since the decoders do not know the size of every instruction. Bytes that
+ * only look like a jump do not lead to the very start of a function. */
+static uint64_t find_jump_out(struct binary *binary, const struct symbol *function,
+                              const char *wanted)
+{
+    uint64_t last = 0;
+    for (uint64_t at = function->offset;
+         at - function->offset < MIN(function->size, MAX_SEARCHED_SIZE); at++) {
+        struct instruction jump = instruction_at(binary, at);
+        g_autofree char *name = jump.effect == EFFECT_JUMP ? name_entered(binary, jump) : NULL;
+        if (!name || strcmp(name, function->name) == 0)
+            continue;
+        if (g_strcmp0(name, wanted) == 0)
+            return at;
+        last = at;
+    }
+    return last;
+}
+
+uint64_t code_find_tail_call(struct binary *binary, uint64_t call_site, const char *inner)
+{
+    struct instruction call = call_before(binary, call_site + 1);
+    if (call.target && !binary_find_symbol(binary, call.target))
+        call = (struct instruction){.slot = slot_of_stub(binary, call.target)};
+    uint64_t target = target_of(binary, call);
+    const struct symbol *callee = target ? binary_find_symbol(binary, target) : NULL;
+    if (!callee || callee->offset != target || g_strcmp0(callee->name, inner) == 0)
+        return 0;
+    return find_jump_out(binary, callee, inner);
 }

@@ -177,6 +177,15 @@ void symbols_describe_script(struct symbols *symbols, const char *function, cons
     g_ptr_array_add(frames, frame);
 }
 
+bool symbols_find_tail_call(struct symbols *symbols, struct address call_site, const char *inner,
+                            struct address *jump)
+{
+    jump->module = call_site.module;
+    jump->offset =
+        code_find_tail_call(binary_of(symbols, call_site.module), call_site.offset, inner);
+    return jump->offset;
+}
+
 static struct variable *read_variable(struct symbols *symbols, struct binary *binary, uint64_t lock)
 {
     const struct symbol *symbol = binary_find_symbol(binary, lock);

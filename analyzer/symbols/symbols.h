@@ -43,6 +43,12 @@ void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArr
 void symbols_describe_script(struct symbols *symbols, const char *function, const char *file,
                              unsigned line, GPtrArray *frames);
 
+/* Optimised code jumps to the last function that it calls, and so leaves no frame. This finds that
+ * jump, in the function called at `call_site`, unless that is `inner`: the function of the next
+ * frame inwards, which may be null. */
+bool symbols_find_tail_call(struct symbols *symbols, struct address call_site, const char *inner,
+                            struct address *jump);
+
 /* An entry of the symbol table. Looking one up opens no DWARF. */
 struct symbol {
     const char *mangled;
