@@ -226,7 +226,7 @@ def test_a_core_file_tells_the_crash(cc, tmp_path, how, expected):
     assert (f'how != "{how}"' in (snapshot["message"] or "")) == (how in ("assert", "glib"))
 
 
-def test_no_cut_or_mutation_of_a_core_file_crashes_the_reader(cc, tmp_path):
+def test_no_cut_or_mutation_of_a_core_file_crashes_the_reader(sanitized, cc, tmp_path):
     program = cc.cxx(CRASHES, *package_flags("glib-2.0"))
     whole = kernel_core(tmp_path, program, "throw").read_bytes()
     chance = random.Random(2)
@@ -239,6 +239,7 @@ def test_no_cut_or_mutation_of_a_core_file_crashes_the_reader(cc, tmp_path):
             data[chance.choice([at, at, ~at])] = chance.choice([0, 1, 0x7F, 0x80, 0xFF])
         path.write_bytes(data)
     snapshots = ask("snapshot", "core", *paths)
+    assert sanitized.report(*paths).status in (66, 125)
     for path in paths:
         path.unlink()
     assert len(snapshots) == len(paths)
