@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from support.process import Argument, Environment, execute, output_of
+from support.process import Argument, execute, output_of
 from support.project import require
 
 GDB = ("-q", "-batch", "-nx", "-iex", "set debuginfod enabled off")
@@ -16,13 +16,12 @@ def gcore(pid: int, folder: Path) -> Path:
     return core
 
 
-def kernel_core(folder: Path, *command: Argument, env: Environment | None = None) -> Path:
+def kernel_core(folder: Path, *command: Argument) -> Path:
     """The core file of a command that crashes. gdb writes it where the kernel's go elsewhere."""
     place = folder / "crash"
     place.mkdir()
-    execute("sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh", *command, cwd=place, env=env)
+    execute("sh", "-c", 'ulimit -c unlimited; exec "$@"', "sh", *command, cwd=place)
     if not any(place.glob("core*")):
-        settings = [f"-ex=set environment {name}={text}" for name, text in (env or {}).items()]
-        steps = ["-ex=set startup-with-shell off", *settings, "-ex=run", "-ex=gcore core"]
+        steps = ["-ex=set startup-with-shell off", "-ex=run", "-ex=gcore core"]
         output_of(require("gdb"), *GDB, *steps, "--args", *command, cwd=place)
     return next(place.glob("core*"))
