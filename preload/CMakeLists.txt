@@ -1,7 +1,7 @@
 # What every platform builds. Its own folder adds the rest, and says how to link.
 file(GLOB core_sources CONFIGURE_DEPENDS core/*.c)
 add_library(exitsan_preload SHARED ${core_sources}
-  adapters/hooks.c adapters/macros.c adapters/named.c adapters/zmq.c
+  adapters/hooks.c adapters/named.c adapters/zmq.c
   intercept/exit.c intercept/locks.c intercept/signals.c intercept/threads.c)
 set_target_properties(exitsan_preload PROPERTIES OUTPUT_NAME exitsan C_VISIBILITY_PRESET hidden)
 target_link_libraries(exitsan_preload PRIVATE exitsan_common)

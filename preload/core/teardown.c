@@ -17,6 +17,7 @@ static int exiting_tid;
 /* Exit is written down only once there is a record, so that `true` makes none. */
 static THREAD_LOCAL struct {
     enum teardown_kind kind;
+    int status;
     bool recorded;
     uintptr_t main;
 } own_exit;
@@ -57,6 +58,11 @@ bool teardown_exit_has_begun(void)
 bool teardown_exit_is_own(void)
 {
     return own_exit.kind;
+}
+
+int teardown_exit_status(void)
+{
+    return own_exit.status;
 }
 
 static void enter(struct record_teardown *teardown)
@@ -165,6 +171,7 @@ void teardown_exit_called(enum teardown_kind kind, int status, uintptr_t caller)
     crash_before_exit(caller);
     bool first = REPLACE(exiting_tid, 0, platform_tid());
     own_exit.kind = kind;
+    own_exit.status = status;
     if (!first || record_exists() || record_file.base)
         record_exit(caller);
     if (first && record_exists())

@@ -35,5 +35,7 @@ void teardown_exit_noticed(enum teardown_kind kind, uintptr_t caller);
 void teardown_process_ends(int status, uintptr_t caller);
 bool teardown_exit_has_begun(void);
 bool teardown_exit_is_own(void);
+/* What the calling thread last gave to exit, for a libc that does not tell its handlers. */
+int teardown_exit_status(void);
 
 #endif

@@ -1,0 +1,97 @@
+/* What the shared code may ask for and macOS does without. docs/platforms.md lists the effects. */
+#include "preload/intercept/locks.h"
+
+#include <stdlib.h>
+
+#pragma clang diagnostic ignored "-Wunused-parameter"
+// NOLINTBEGIN(misc-unused-parameters,readability-non-const-parameter)
+
+/* Nothing is provoked. */
+
+void provoke_before_handler(const void *object)
+{
+}
+void provoke_after_handler(const struct record_handler *handler, bool freed_memory)
+{
+}
+void provoke_after_teardown(void)
+{
+}
+void provoke_after_lock_destroyed(const void *lock)
+{
+}
+void provoke_after_exit(void)
+{
+}
+void platform_reserve(uintptr_t start, size_t size)
+{
+}
+
+int provoke_condvar_wait(const struct condvar_wait *wait, uintptr_t caller)
+{
+    return wait->call(wait, wait->deadline);
+}
+
+bool provoke_may_have_killed(void)
+{
+    return false;
+}
+
+_Noreturn void provoke_park(void)
+{
+    abort(); /* only a thread that provoking may have killed is parked */
+}
+
+/* free() is not interposed, so no block is held back. */
+
+bool platform_knows_heap(void)
+{
+    return false;
+}
+
+size_t platform_block_size(void *block)
+{
+    return 0;
+}
+
+bool platform_free(void *block)
+{
+    free(block);
+    return true;
+}
+
+bool platform_is_next_definition(const char *name)
+{
+    return false;
+}
+
+/* Mach shows a running thread's registers, so none is interrupted. */
+
+bool platform_interrupt_thread(int tid, int signal)
+{
+    return false;
+}
+
+bool platform_is_interrupt(const siginfo_t *info)
+{
+    return false;
+}
+
+/* No alternate signal stack is lent, and only the fork handler notices a fork. */
+
+void platform_lend_signal_stack(void **stack, size_t size)
+{
+}
+void platform_take_back_signal_stack(void)
+{
+}
+void platform_wipe_on_fork(void *memory, size_t size)
+{
+}
+
+/* An image is known by its UUID alone. */
+void platform_describe_file(const char *path, uint64_t *size, uint64_t *mtime)
+{
+}
+
+// NOLINTEND(misc-unused-parameters,readability-non-const-parameter)
