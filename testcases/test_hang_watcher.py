@@ -229,6 +229,39 @@ def test_it_reports_at_once_if_a_hung_program_ignores_the_request(exitsan, spawn
     assert process.wait().stderr.count("SUMMARY") == 1
 
 
+def test_a_request_to_end_reports_a_descendant_that_still_hangs(exitsan, spawn):
+    process, _ = start_hang(exitsan, spawn, program=["sh", "-c", f"{subject()} hang; :"])
+    wait_for_stall(exitsan)
+    os.kill(process.pid, signal.SIGTERM)
+    done = process.wait()
+    assert (done.status, "shutdown-hang" in done.stderr) == (-signal.SIGTERM, True)
+
+
+def test_a_working_exit_that_is_told_to_end_has_not_hung(exitsan, spawn):
+    process, _ = start_hang(exitsan, spawn, program=[exits(), "computes_for_ever"])
+    time.sleep(2)
+    os.kill(process.pid, signal.SIGTERM)
+    done = process.wait()
+    assert (done.status, done.stderr) == (-signal.SIGTERM, "")
+
+
+def test_the_manual_shows_what_a_hang_gives(exitsan, tmp_path):
+    manual = (ROOT / "docs/hangs.md").read_text()
+    source, session = re.findall(r"```(?:c\+\+|console)\n(.*?)```", manual, re.DOTALL)
+    (tmp_path / "inbox.cpp").write_text(source)
+    build, run, *shown = session.splitlines()
+    output_of(*build.split()[1:], cwd=tmp_path)
+    done = exitsan(*run.split()[2:], env={"TMPDIR": str(tmp_path)})
+
+    def words(text):
+        """Without what differs between runs and C++ libraries: numbers, and the records' folder."""
+        return re.sub(
+            r"\S*/exitsan-\w+|[\d.]+ s\b|pid \d+|#\d+|\[\d+\]|\[\w{8}\]", "", text
+        ).split()
+
+    assert (done.status, words(done.stderr)) == (66, words("\n".join(shown)))
+
+
 def test_timeout_shows_every_process_and_ends_them_all(sanitized, spawn):
     script = f"env -i {subject()} stuck & {subject()} stuck; :"
     options = ["--records=records", "--json=report.json", "--timeout=2"]

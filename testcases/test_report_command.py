@@ -53,7 +53,7 @@ def newer(data):
         (".record", lambda data: data[:2400], "cut short"),
         (".record", lambda data: b"x" * len(data), "not an exitsan record"),
         (".record", newer, "newer exitsan"),
-        (".slots", None, "not observed"),
+        (".slots", None, "lacks the slots"),
         (".slots", lambda data: data[:-9], "cut short"),
         (".slots", newer, "newer exitsan"),
         (".run", lambda data: data[:-9], "cut short"),

@@ -167,7 +167,8 @@ def test_a_cargo_runner(exitsan, tmp_path):
 def test_mpirun_gives_ranks_and_stays_out_of_sight(exitsan):
     outcome = exitsan.run(*MPIRUN, "-n", 1, subject(), "clean", ":", "-n", 1, subject(), "error")
     [pid] = outcome.only("error", "lock-after-destroy")["pids"]
-    assert [p["rank"] for p in outcome.report["processes"] if p["pid"] == pid][-1] == 1
+    ranks = {p["pid"]: p["rank"] for p in outcome.report["processes"] if p["end"] == "exit"}
+    assert ranks[pid] == 1
     assert table(outcome) == {"subject": {"latent": 1}}
 
 

@@ -22,8 +22,12 @@ static enum verdict verdict_of(const struct inquiry *inquiry)
         return VERDICT_STUCK;
     case SNAPSHOT_ASKED: /* a rank is also asked where it stands when another has hung */
         return process->other_rank_failed ? VERDICT_NONE : VERDICT_STUCK;
-    case SNAPSHOT_STALL:
     case SNAPSHOT_STOPPING:
+        /* The report must not wait for whoever kills it next. */
+        if (process->snapshot->seconds >= STALL_SECONDS && !process->other_rank_failed)
+            return VERDICT_HUNG_IF_TEARING_DOWN;
+        __attribute__((fallthrough));
+    case SNAPSHOT_STALL:
         return process->still_running || process->other_rank_failed ? VERDICT_NONE
                                                                     : VERDICT_HUNG_IF_TEARING_DOWN;
     default:
@@ -135,7 +139,7 @@ static const char *describe_end(struct inquiry *inquiry, const struct hang *hang
         return say(inquiry, "The process was killed before %s returned.", hang->subject);
     switch (snapshot->reason) {
     case SNAPSHOT_HANG:
-        return say(inquiry, "exitsan ended the process after %.2g s without progress.",
+        return say(inquiry, "exitsan ended the process after %.1f s without progress.",
                    snapshot->seconds);
     case SNAPSHOT_TIMEOUT:
         return say(inquiry, "exitsan ended the process when --timeout ran out, at %g s.",

@@ -192,6 +192,10 @@ static bool add_image(struct pipeline *pipeline, const struct run *run, struct i
             note_unobserved_launch(pipeline, image);
         return false;
     }
+    if (run->whole && !image->slots_path)
+        g_ptr_array_add(pipeline->problems,
+                        g_strdup_printf("%s lacks the slots of run %s, so processes may be missing",
+                                        run->folder, run->id));
     /* After a change of user or root, not even the launch can be written down. */
     if (image->slots_path && image->end == SLOT_END_EXEC && !image->replaced) {
         g_autofree char *sentence = g_strdup_printf(

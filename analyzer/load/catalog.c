@@ -322,7 +322,7 @@ static struct run *run_of(struct catalog *catalog, const struct image *image, GH
         return run_named(catalog, image->token, image->folder);
     if (image->parent)
         return g_hash_table_lookup(placed, image->parent);
-    g_autofree char *id = g_strdup_printf("%016" PRIx64, image->id);
+    g_autofree char *id = g_strdup_printf("%s-%016" PRIx64, image->host, image->id);
     return run_named(catalog, id, image->folder);
 }
 

@@ -21,6 +21,9 @@ struct standing {
     bool in_signal_handler;
 };
 
+/* A teardown that had stood still for this long when someone ended it had hung. */
+#define STALL_SECONDS 1.0
+
 enum snapshot_reason {
     SNAPSHOT_EXIT,    /* the last exit handler had run */
     SNAPSHOT_CRASH,   /* a fatal signal */

@@ -17,7 +17,7 @@ struct member {
     struct stall stall;
     bool has_snapshot;
     enum snapshot_reason snapshot_reason;
-    bool snapshot_in_teardown;
+    bool snapshot_shows_stall;
     bool ended_by_us;
 };
 

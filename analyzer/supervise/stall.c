@@ -49,12 +49,14 @@ void stall_update(struct member *member, const GPtrArray *members,
                   const struct watcher_settings *settings)
 {
     struct stall *stall = &member->stall;
-    double began_at = now();
-    if (began_at < stall->next_look_at)
+    double look_began_at = now();
+    if (look_began_at < stall->next_look_at)
         return;
-    if (!stall->under_way || began_at > stall->next_look_at + ABSENCE_SECONDS)
+    if (!stall->under_way || look_began_at > stall->next_look_at + ABSENCE_SECONDS)
         restart_clock(stall);
     enum pace pace = judge(member, members, settings);
+    if (!stall->under_way)
+        stall->began_at = look_began_at;
     stall->under_way = pace != PACE_NO_TEARDOWN;
     stall->stalled = pace == PACE_STALLED;
     stall->moved = pace == PACE_MOVING || pace == PACE_NO_TEARDOWN;
@@ -63,7 +65,7 @@ void stall_update(struct member *member, const GPtrArray *members,
     else if (pace != PACE_STALLED)
         restart_clock(stall);
     stall->looked_at = now();
-    stall->next_look_at = now() + REST_PER_LOOK * MIN(now() - began_at, GRACE_SECONDS / 2);
+    stall->next_look_at = now() + REST_PER_LOOK * MIN(now() - look_began_at, GRACE_SECONDS / 2);
 }
 
 bool stall_exceeds(const struct stall *stall, double seconds)

@@ -19,6 +19,7 @@ struct stall {
     struct activity *activity;
     double looked_at, next_look_at;
     bool under_way;
+    double began_at;   /* when the teardown was first seen */
     bool stalled;      /* at the last look, nothing moved and nothing excused that */
     bool moved;        /* at the last look, the process itself went on */
     double since;      /* the last progress */

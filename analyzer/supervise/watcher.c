@@ -10,9 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define STALL_SECONDS 1.0
-/* A process that outlives a request to end by this long has dealt with it. */
-#define STOPPING_SECONDS 5.0
+/* A shorter look at a teardown says nothing of its pace. */
+#define PACE_KNOWN_SECONDS 0.5
 
 struct watcher {
     const struct watcher_settings *settings;
@@ -66,7 +65,7 @@ static void save_snapshot(struct watcher *watcher, struct member *member,
     snapshot_free(snapshot);
     member->has_snapshot = true;
     member->snapshot_reason = reason;
-    member->snapshot_in_teardown = member->stall.under_way;
+    member->snapshot_shows_stall = seconds >= STALL_SECONDS;
 }
 
 static void drop_snapshot(struct member *member)
@@ -112,6 +111,11 @@ static bool is_request_to_end(int signal)
            signal == SIGQUIT || signal == SIGALRM;
 }
 
+static bool was_just_asked(const struct watcher *watcher)
+{
+    return watcher->stopping_at && now() < watcher->stopping_at + STALL_SECONDS;
+}
+
 /* A snapshot that was taken in case the process is killed says nothing if it ended by itself. */
 static void settle_snapshot(const struct watcher *watcher, struct member *member)
 {
@@ -124,9 +128,8 @@ static void settle_snapshot(const struct watcher *watcher, struct member *member
     if (slot->pid == watcher->run->pid && watcher->run->complete && slot->end != SLOT_END_EXEC)
         was_killed = WIFSIGNALED(status) && is_request_to_end(WTERMSIG(status));
     /* A handler that answers the request with _exit does not undo the hang. */
-    bool hung_until_asked = watcher->stopping_at && member->stall.stalled &&
-                            has_snapshot_for(member, SNAPSHOT_STALL) &&
-                            now() < watcher->stopping_at + STALL_SECONDS && slot->status != 0;
+    bool hung_until_asked =
+        member->snapshot_shows_stall && was_just_asked(watcher) && slot->status != 0;
     if (!was_killed && !hung_until_asked)
         drop_snapshot(member);
 }
@@ -134,9 +137,14 @@ static void settle_snapshot(const struct watcher *watcher, struct member *member
 static bool snapshot_is_outdated(const struct watcher *watcher, const struct member *member)
 {
     if (has_snapshot_for(member, SNAPSHOT_STOPPING))
-        return now() > watcher->stopping_at + STOPPING_SECONDS ||
-               (member->snapshot_in_teardown && member->stall.moved);
+        return !was_just_asked(watcher) && member->stall.moved;
     return has_snapshot_for(member, SNAPSHOT_STALL) && member->stall.moved;
+}
+
+static bool needs_stall_snapshot(const struct member *member)
+{
+    return !member->has_snapshot ||
+           (has_snapshot_for(member, SNAPSHOT_STOPPING) && !member->snapshot_shows_stall);
 }
 
 static void watch_member(struct watcher *watcher, struct member *member, const GPtrArray *members)
@@ -149,9 +157,8 @@ static void watch_member(struct watcher *watcher, struct member *member, const G
     double limit = watcher->settings->hang_timeout;
     if (limit > 0 && stall_exceeds(&member->stall, limit) && is_verified(member))
         end_hang(watcher, member, members);
-    else if (stall_exceeds(&member->stall, STALL_SECONDS) &&
-             !has_snapshot_for(member, SNAPSHOT_STALL) &&
-             !has_snapshot_for(member, SNAPSHOT_ASKED) && is_verified(member))
+    else if (stall_exceeds(&member->stall, STALL_SECONDS) && needs_stall_snapshot(member) &&
+             is_verified(member))
         save_snapshot(watcher, member, SNAPSHOT_STALL, now() - member->stall.since);
 }
 
@@ -166,20 +173,25 @@ void watcher_poll(struct watcher *watcher)
     }
 }
 
+static bool is_known_to_progress(const struct stall *stall)
+{
+    return stall->under_way && !stall->stalled && now() > stall->began_at + PACE_KNOWN_SECONDS;
+}
+
 void watcher_note_stopping(struct watcher *watcher)
 {
     /* `timeout` and the like send their signal twice. */
-    if (watcher->stopping_at && now() < watcher->stopping_at + STALL_SECONDS)
+    if (was_just_asked(watcher))
         return;
     const GPtrArray *members = refresh(watcher);
     FOR_EACH (struct member, member, members) {
+        const struct stall *stall = &member->stall;
         if (member->gone)
             settle_snapshot(watcher, member);
-        else if (has_snapshot_for(member, SNAPSHOT_STALL) && is_verified(member))
-            save_snapshot(watcher, member, SNAPSHOT_STALL, now() - member->stall.since);
-        else if (!has_snapshot_for(member, SNAPSHOT_ASKED) && is_verified(member))
+        else if (!is_known_to_progress(stall) && !has_snapshot_for(member, SNAPSHOT_ASKED) &&
+                 is_verified(member))
             save_snapshot(watcher, member, SNAPSHOT_STOPPING,
-                          member->stall.stalled ? now() - member->stall.since : 0);
+                          stall->stalled ? now() - stall->since : 0);
     }
     watcher->stopping_at = now();
 }
@@ -218,8 +230,7 @@ bool watcher_finish(struct watcher *watcher, GError **error)
     FOR_EACH (struct member, member, members) {
         if (!is_verified(member))
             settle_snapshot(watcher, member);
-        else if (snapshot_is_outdated(watcher, member) ||
-                 (has_snapshot_for(member, SNAPSHOT_STALL) && !watcher->stopping_at))
+        else if (snapshot_is_outdated(watcher, member) || has_snapshot_for(member, SNAPSHOT_STALL))
             drop_snapshot(member); /* it outlives the command, and may yet finish */
     }
     if (!roster_has_seen(watcher->roster, run->pid))

@@ -238,6 +238,7 @@ static const struct {
 } modes[] = {
     AT_EXIT(sleeps),
     AT_EXIT(computes),
+    AT_EXIT(computes_for_ever),
     AT_EXIT(spins_with_naps),
     AT_EXIT(pauses),
     AT_EXIT(joins_sleeper),
