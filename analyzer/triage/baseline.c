@@ -45,11 +45,11 @@ enum baseline_state baseline_state_of(const struct baseline *baseline,
     return is_known ? BASELINE_KNOWN : BASELINE_NEW;
 }
 
-void baseline_take_gone(struct baseline *baseline, const struct causes *causes, GPtrArray *gone)
+void baseline_take_gone(struct baseline *baseline, const struct merger *merger, GPtrArray *gone)
 {
     for (unsigned i = 0; baseline && i < baseline->findings->len;) {
         struct finding *finding = baseline->findings->pdata[i];
-        if (finding->severity == SEVERITY_NOTE || causes_include(causes, finding->fingerprint) ||
+        if (finding->severity == SEVERITY_NOTE || merger_includes(merger, finding->fingerprint) ||
             g_hash_table_lookup(baseline->worst, finding->fingerprint) != finding) {
             i++;
             continue;

@@ -2,7 +2,7 @@
 #ifndef EXITSAN_BASELINE_H
 #define EXITSAN_BASELINE_H
 
-#include "analyzer/triage/causes.h"
+#include "analyzer/triage/merger.h"
 
 struct baseline;
 struct baseline *baseline_load(const char *path, GError **error);
@@ -12,7 +12,7 @@ void baseline_free(struct baseline *baseline);
 enum baseline_state baseline_state_of(const struct baseline *baseline,
                                       const struct finding *finding);
 
-/* Moves its errors and warnings that are not among `causes` to `gone`. Call it last. */
-void baseline_take_gone(struct baseline *baseline, const struct causes *causes, GPtrArray *gone);
+/* Moves its errors and warnings that are not in `merger` to `gone`. Call it last. */
+void baseline_take_gone(struct baseline *baseline, const struct merger *merger, GPtrArray *gone);
 
 #endif

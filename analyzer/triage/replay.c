@@ -10,7 +10,7 @@
 /* One of the report's findings. It joins the tally with the first new run that shows it. */
 struct pending {
     struct finding *finding;
-    struct cause *cause;
+    struct merged *cause;
     unsigned logged_runs;
     size_t last_run;
 };

@@ -15,7 +15,7 @@ struct tally *tally_new(const struct tally_settings *settings, GError **error)
         .test_rows = g_hash_table_new(g_str_hash, g_str_equal),
         .remarks = g_hash_table_new(g_str_hash, g_str_equal),
     };
-    causes_init(&tally->causes);
+    merger_init(&tally->merger);
     tally->report->fail_on = settings->fail_on;
     if (settings->keep_processes) {
         tally->report->processes = spool_new();
@@ -53,7 +53,7 @@ void tally_free(struct tally *tally)
     g_hash_table_unref(tally->remarks);
     baseline_free(tally->baseline);
     suppressions_free(tally->suppressions);
-    causes_deinit(&tally->causes);
+    merger_deinit(&tally->merger);
     report_free(tally->report);
     g_free(tally);
 }
@@ -82,7 +82,7 @@ bool tally_begin_run(struct tally *tally, const char *id, const char *label, boo
     return true;
 }
 
-struct cause *tally_add_cause(struct tally *tally, struct finding *finding)
+struct merged *tally_add_cause(struct tally *tally, struct finding *finding)
 {
     const char *line = suppressions_match(tally->suppressions, finding);
     if (!finding->suppressed_by)
@@ -91,7 +91,7 @@ struct cause *tally_add_cause(struct tally *tally, struct finding *finding)
         finding->suppression = suppression_for(finding);
     finding->baseline = baseline_state_of(tally->baseline, finding);
     tally->run.has_failing_finding |= report_finding_fails(tally->report, finding);
-    return causes_add(&tally->causes, finding);
+    return merger_add(&tally->merger, finding);
 }
 
 static enum outcome outcome_in(const json_t *object, const char *key)
@@ -111,15 +111,24 @@ void tally_see_test(struct tally *tally, const char *test, enum outcome outcome)
     worsen(tally->run.tests, test ? test : "", outcome);
 }
 
-void tally_see_cause(struct tally *tally, struct cause *cause, const char *test,
+/* Numbered runs that go at once may end in any order. */
+static bool is_earlier(const char *label, const char *other)
+{
+    return label && other && g_str_has_prefix(label, "run ") && g_str_has_prefix(other, "run ") &&
+           strverscmp(label, other) < 0;
+}
+
+void tally_see_cause(struct tally *tally, struct merged *cause, const char *test,
                      enum outcome outcome)
 {
     struct open_run *run = &tally->run;
     struct finding *finding = cause->finding;
     if (cause->last_run != tally->run_number) {
         cause->last_run = tally->run_number;
-        if (finding->runs++ == 0)
+        if (finding->runs++ == 0 || is_earlier(run->label, finding->first_run)) {
+            g_free(finding->first_run);
             finding->first_run = g_strdup(run->label);
+        }
     }
     run->command_has_finding |= !test && cause->list == CAUSES_PROBLEMS;
     g_autofree char *key =
@@ -301,8 +310,8 @@ static int compare_tests(const void *left, const void *right)
 struct report *tally_finish(struct tally *tally)
 {
     struct report *report = g_steal_pointer(&tally->report);
-    baseline_take_gone(tally->baseline, &tally->causes, report->gone);
-    causes_hand_over(&tally->causes, report);
+    baseline_take_gone(tally->baseline, &tally->merger, report->gone);
+    merger_hand_over(&tally->merger, report);
     suppressions_list_unused(tally->suppressions, report->unused_suppressions);
     g_ptr_array_sort(report->findings, compare_findings); /* stable, so ties stay as seen */
     g_ptr_array_sort(report->suppressed, compare_findings);

@@ -23,7 +23,7 @@ struct open_run {
 
 struct tally {
     struct report *report;
-    struct causes causes;
+    struct merger merger;
     struct suppressions *suppressions;
     struct baseline *baseline;
     GHashTable *run_ids;
@@ -34,12 +34,12 @@ struct tally {
 };
 
 /* Takes `finding`, applies the suppressions and the baseline, and merges it. It counts no run. */
-struct cause *tally_add_cause(struct tally *tally, struct finding *finding);
+struct merged *tally_add_cause(struct tally *tally, struct finding *finding);
 
 /* Within the open run: a test ran and went at best so; a cause showed in a test, with that effect.
  * A null test is the command itself. */
 void tally_see_test(struct tally *tally, const char *test, enum outcome outcome);
-void tally_see_cause(struct tally *tally, struct cause *cause, const char *test,
+void tally_see_cause(struct tally *tally, struct merged *cause, const char *test,
                      enum outcome outcome);
 
 struct test_row *tally_test_row(struct tally *tally, const char *name);

@@ -1,10 +1,10 @@
-#include "analyzer/triage/causes.h"
+#include "analyzer/triage/merger.h"
 
 enum { MAX_NUMBERS = 256 };
 
 const char *const cause_list_names[CAUSE_LIST_COUNT] = {"problems", "notes", "suppressed"};
 
-static void cause_free(struct cause *cause)
+static void merged_free(struct merged *cause)
 {
     g_hash_table_unref(cause->tests);
     if (cause->finding)
@@ -12,18 +12,18 @@ static void cause_free(struct cause *cause)
     g_free(cause);
 }
 
-void causes_init(struct causes *causes)
+void merger_init(struct merger *merger)
 {
-    causes->all = g_ptr_array_new_with_free_func((GDestroyNotify)cause_free);
+    merger->all = g_ptr_array_new_with_free_func((GDestroyNotify)merged_free);
     for (int list = 0; list < CAUSE_LIST_COUNT; list++)
-        causes->by_fingerprint[list] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        merger->by_fingerprint[list] = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-void causes_deinit(struct causes *causes)
+void merger_deinit(struct merger *merger)
 {
-    g_ptr_array_unref(causes->all);
+    g_ptr_array_unref(merger->all);
     for (int list = 0; list < CAUSE_LIST_COUNT; list++)
-        g_hash_table_unref(causes->by_fingerprint[list]);
+        g_hash_table_unref(merger->by_fingerprint[list]);
 }
 
 enum cause_list cause_list_of(const struct finding *finding)
@@ -94,7 +94,7 @@ static void merge_suppression(struct finding *kept, const struct finding *other)
         g_strconcat(same_kind ? kind_names[kept->kind] : "*", ":", kept->fingerprint, NULL);
 }
 
-static void add_tests(struct cause *cause, const GPtrArray *tests)
+static void add_tests(struct merged *cause, const GPtrArray *tests)
 {
     FOR_EACH (const char, test, tests)
         if (!g_hash_table_contains(cause->tests, test)) {
@@ -104,7 +104,7 @@ static void add_tests(struct cause *cause, const GPtrArray *tests)
         }
 }
 
-static void merge(struct cause *cause, struct finding *other)
+static void merge(struct merged *cause, struct finding *other)
 {
     struct finding *kept = cause->finding;
     if (tells_more(other, kept)) {
@@ -125,40 +125,40 @@ static void merge(struct cause *cause, struct finding *other)
     finding_free(other);
 }
 
-struct cause *causes_add(struct causes *causes, struct finding *finding)
+struct merged *merger_add(struct merger *merger, struct finding *finding)
 {
     enum cause_list list = cause_list_of(finding);
-    struct cause *cause = g_hash_table_lookup(causes->by_fingerprint[list], finding->fingerprint);
+    struct merged *cause = g_hash_table_lookup(merger->by_fingerprint[list], finding->fingerprint);
     if (cause) {
         merge(cause, finding);
         return cause;
     }
-    cause = g_new(struct cause, 1);
-    *cause = (struct cause){finding, list, 0, g_hash_table_new(g_str_hash, g_str_equal)};
+    cause = g_new(struct merged, 1);
+    *cause = (struct merged){finding, list, 0, g_hash_table_new(g_str_hash, g_str_equal)};
     finding->runs = 0;
     g_clear_pointer(&finding->first_run, g_free);
     FOR_EACH (char, test, finding->tests)
         g_hash_table_add(cause->tests, test);
-    g_ptr_array_add(causes->all, cause);
-    g_hash_table_insert(causes->by_fingerprint[list], g_strdup(finding->fingerprint), cause);
+    g_ptr_array_add(merger->all, cause);
+    g_hash_table_insert(merger->by_fingerprint[list], g_strdup(finding->fingerprint), cause);
     return cause;
 }
 
-bool causes_include(const struct causes *causes, const char *fingerprint)
+bool merger_includes(const struct merger *merger, const char *fingerprint)
 {
-    const struct cause *hidden =
-        g_hash_table_lookup(causes->by_fingerprint[CAUSES_SUPPRESSED], fingerprint);
-    return g_hash_table_contains(causes->by_fingerprint[CAUSES_PROBLEMS], fingerprint) ||
+    const struct merged *hidden =
+        g_hash_table_lookup(merger->by_fingerprint[CAUSES_SUPPRESSED], fingerprint);
+    return g_hash_table_contains(merger->by_fingerprint[CAUSES_PROBLEMS], fingerprint) ||
            (hidden && hidden->finding->severity > SEVERITY_NOTE);
 }
 
-void causes_hand_over(struct causes *causes, struct report *report)
+void merger_hand_over(struct merger *merger, struct report *report)
 {
     /* Notes go first, while the suppressed findings can still be asked for their severity. */
-    FOR_EACH (struct cause, cause, causes->all)
-        if (cause->list == CAUSES_NOTES && !causes_include(causes, cause->finding->fingerprint))
+    FOR_EACH (struct merged, cause, merger->all)
+        if (cause->list == CAUSES_NOTES && !merger_includes(merger, cause->finding->fingerprint))
             g_ptr_array_add(report->findings, g_steal_pointer(&cause->finding));
-    FOR_EACH (struct cause, cause, causes->all)
+    FOR_EACH (struct merged, cause, merger->all)
         if (cause->list != CAUSES_NOTES)
             g_ptr_array_add(cause->list == CAUSES_PROBLEMS ? report->findings : report->suppressed,
                             g_steal_pointer(&cause->finding));
