@@ -149,17 +149,13 @@ const struct frame *frames_subject(const GPtrArray *frames)
 const struct frame *finding_subject(const struct finding *finding)
 {
     static const enum role roles[] = {ROLE_USE, ROLE_CREATE, ROLE_DESTROY, ROLE_CONTEXT};
-    const struct frame *fallback = NULL;
-    for (size_t i = 0; i < G_N_ELEMENTS(roles); i++) {
-        if (roles[i] == ROLE_CONTEXT && fallback)
-            break;
+    const struct frame *best = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(roles) && !(roles[i] == ROLE_CONTEXT && best); i++)
         FOR_EACH (const struct stack, stack, finding->stacks) {
             const struct frame *subject =
                 stack->role == roles[i] ? frames_subject(stack->frames) : NULL;
-            if (subject && subject->origin != ORIGIN_RUNTIME)
-                return subject;
-            fallback = fallback ? fallback : subject;
+            if (subject && (!best || subject->origin < best->origin))
+                best = subject;
         }
-    }
-    return fallback;
+    return best;
 }

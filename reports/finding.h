@@ -157,8 +157,8 @@ struct event *finding_add_event(struct finding *finding, enum event_kind kind, c
 /* The innermost frame of the best origin that `frames` has; null if it is empty. */
 const struct frame *frames_subject(const GPtrArray *frames);
 
-/* The frame to look at first: the subject of the first `use`, or of another stack if that one holds
- * only the runtime. Null if there is no frame. */
+/* The frame to look at first: the subject of the first `use`, or of another stack if only that has
+ * the program's own code. Null if there is no frame. */
 const struct frame *finding_subject(const struct finding *finding);
 
 #endif

@@ -28,17 +28,17 @@ static void write_head(FILE *out, const char *totals)
     fprintf(out, "<style>\n%s</style>\n</head>\n", html_page_css);
 }
 
-static void write_frame(FILE *out, const struct frame *frame, unsigned number, bool is_subject)
+static void write_frame(FILE *out, const struct frame *frame, unsigned number, const char *emphasis)
 {
     g_autofree char *name = phrase_shorten_templates(frame->function);
     g_autofree char *place = phrase_place(frame);
     markup_print(
         out,
-        "<li class=\"%s%s\"><span class=\"number\">#%u</span> <code title=\"%s\">%s</code> "
+        "<li class=\"%s %s\"><span class=\"number\">#%u</span> <code title=\"%s\">%s</code> "
         "<span class=\"place\">%s%s</span>",
-        origin_names[frame->origin], is_subject ? " subject" : "", number, frame->function, name,
-        place, frame->inlined ? " (inlined)" : "");
-    if (frame->source && (is_subject || frame->origin == ORIGIN_PROGRAM)) {
+        origin_names[frame->origin], emphasis, number, frame->function, name, place,
+        frame->inlined ? " (inlined)" : "");
+    if (frame->source && (frame->origin == ORIGIN_PROGRAM || strcmp(emphasis, "subject") == 0)) {
         g_autofree char *source = g_strstrip(g_strdelimit(g_strdup(frame->source), "\t", ' '));
         markup_print(out, "<pre><span class=\"number\">%u</span> %s</pre>", frame->line, source);
     }
@@ -54,8 +54,13 @@ static void write_stack(FILE *out, const struct stack *stack)
                  role_names[stack->role], role_names[stack->role], stack->title);
     const struct frame *subject = frames_subject(stack->frames);
     unsigned number = 0;
-    FOR_EACH (const struct frame, frame, stack->frames)
-        write_frame(out, frame, number++, frame == subject);
+    /* Beyond the subject, code without lines is a test framework or an interpreter. */
+    bool needs_line = false;
+    FOR_EACH (const struct frame, frame, stack->frames) {
+        bool is_folded = frame->origin == ORIGIN_RUNTIME || (needs_line && !frame->line);
+        write_frame(out, frame, number++, frame == subject ? "subject" : is_folded ? "folded" : "");
+        needs_line |= frame == subject && frame->line;
+    }
     fputs("</ol></details>\n", out);
 }
 
@@ -189,7 +194,7 @@ bool format_html(const struct report *report, const struct format_options *optio
     if (report->findings->len)
         fputs("<input id=\"filter\" type=\"search\" aria-label=\"Filter the causes\" "
               "placeholder=\"Filter by test, function, file or kind\">\n"
-              "<label><input id=\"runtime\" type=\"checkbox\"> runtime frames</label>\n"
+              "<label><input id=\"unfold\" type=\"checkbox\"> all frames</label>\n"
               "<output id=\"matches\"></output>\n",
               out);
     fputs("</header>\n<main>\n", out);

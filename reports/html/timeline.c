@@ -131,7 +131,7 @@ void html_timeline(FILE *out, const struct finding *finding)
 
     markup_print(out,
                  "<figure><div class=\"timeline\" "
-                 "style=\"grid-template-columns:max-content repeat(%u,minmax(6px,auto))\">\n",
+                 "style=\"grid-template-columns:max-content repeat(%u,auto)\">\n",
                  chart.last_line - FIRST_COLUMN);
     /* The dead thing's lane comes first, so that every use hangs below it. */
     for (int pass = 0; pass < 2; pass++)

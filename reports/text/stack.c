@@ -55,22 +55,20 @@ static bool is_main(const struct frame *frame)
     return g_strcmp0(frame->function, "main") == 0;
 }
 
-static int last_frame_of_interest(const struct picks *picks)
+/* The handler, thread or call from main that the subject runs in. Beyond the code that has line
+ * numbers lies a test framework or an interpreter. */
+static int outermost_frame(const struct picks *picks)
 {
-    int last = picks->subject;
-    while (last + 1 < (int)picks->frames->len && !is_main(frame_at(picks, last)))
-        last++;
-    return last;
-}
-
-/* The handler, thread or call from main that the subject runs in. */
-static int outermost_frame(const struct picks *picks, int last)
-{
-    enum origin origin = frame_at(picks, picks->subject)->origin;
-    while (last > picks->subject &&
-           (frame_at(picks, last)->origin != origin || is_main(frame_at(picks, last))))
-        last--;
-    return last;
+    const struct frame *subject = frame_at(picks, picks->subject);
+    int outermost = picks->subject;
+    for (int index = outermost; index < (int)picks->frames->len; index++) {
+        const struct frame *frame = frame_at(picks, index);
+        if (is_main(frame))
+            break;
+        if (frame->origin == subject->origin && (frame->line || !subject->line))
+            outermost = index;
+    }
+    return outermost;
 }
 
 static struct picks pick_lines(const struct stack *stack, unsigned depth)
@@ -83,19 +81,23 @@ static struct picks pick_lines(const struct stack *stack, unsigned depth)
         return picks;
     while (frame_at(&picks, picks.subject) != subject)
         picks.subject++;
-    int last = last_frame_of_interest(&picks);
+    int outermost = outermost_frame(&picks);
 
     pick(&picks, picks.subject);
-    if (subject->source && stack->role != ROLE_CONTEXT)
+    if (subject->source)
         pick(&picks, SOURCE_LINE);
     /* Its caller; what it all runs in; the library call that it made, and where that got to. */
-    pick_along(&picks, picks.subject, last, subject->origin, 1);
+    int end = is_main(subject) ? picks.subject : (int)stack->frames->len - 1;
+    pick_along(&picks, picks.subject, end, subject->origin, 1);
     if (subject->origin == ORIGIN_RUNTIME)
         return picks;
-    pick(&picks, outermost_frame(&picks, last));
+    pick(&picks, outermost);
     pick_along(&picks, picks.subject, 0, ORIGIN_LIBRARY, 1);
     pick_along(&picks, 0, picks.subject, ORIGIN_LIBRARY, 1);
-    pick_along(&picks, picks.subject, last, subject->origin, MAX_PICKS);
+    pick_along(&picks, picks.subject, outermost, subject->origin, MAX_PICKS);
+    for (int index = outermost; index <= end; index++)
+        if (is_main(frame_at(&picks, index)) && frame_at(&picks, index)->line)
+            pick(&picks, index);
     return picks;
 }
 

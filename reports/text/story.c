@@ -113,10 +113,8 @@ static void add_advice(struct page *page, const struct finding *finding, unsigne
 {
     if (finding->provocation || finding->hint || finding->confirm)
         page_end_line(page);
-    if (finding->provocation) {
-        g_autofree char *provocation = continue_sentence(finding, finding->provocation);
-        page_paragraph(page, STYLE_WARN, "Provoked: ", provocation, max_lines);
-    }
+    if (finding->provocation)
+        page_paragraph(page, STYLE_PLAIN, "", finding->provocation, max_lines);
     if (finding->hint) {
         g_autofree char *hint = continue_sentence(finding, finding->hint);
         page_paragraph(page, STYLE_GOOD, "Fix: ", hint, max_lines);
