@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PROGRAMS = ROOT / "testcases" / "programs"
+SAMPLES = ROOT / "testcases" / "samples"
 EXAMPLES = ROOT / "examples"
 PUBLIC_HEADERS = ROOT / "preload" / "include"
 
