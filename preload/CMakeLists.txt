@@ -5,6 +5,8 @@ add_library(exitsan_preload SHARED ${core_sources}
   intercept/exit.c intercept/locks.c intercept/signals.c intercept/threads.c)
 set_target_properties(exitsan_preload PROPERTIES OUTPUT_NAME exitsan C_VISIBILITY_PRESET hidden)
 target_link_libraries(exitsan_preload PRIVATE exitsan_common)
+# First, or with clang its -Wextra would undo the -Wno- below.
+target_compile_options(exitsan_preload PRIVATE $<TARGET_PROPERTY:exitsan_common,INTERFACE_COMPILE_OPTIONS>)
 
 # Optimised whatever the build type. Wrappers need unwind tables, since threads are cancelled and
 # exceptions thrown through them, and must have no landing pads.

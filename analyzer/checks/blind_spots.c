@@ -21,6 +21,8 @@ static const struct {
 } flags[] = {
     {SLOT_FOREIGN_HEAP, "blocks could not be held back from its allocator, so uses of what exit "
                         "freed were not traced"},
+    {SLOT_DARWIN, "it ran on macOS, where freed blocks, guard pages, pools and launches are not "
+                  "recorded, and frames of the system's libraries have no names"},
     {SLOT_NOT_INTERPOSED, "exitsan's library was loaded but could not intercept anything"},
     {SLOT_PYTHON_UNSUPPORTED,
      "its Python interpreter is not supported, so stacks show native frames alone"},
@@ -39,6 +41,9 @@ static const char *describe_binary(struct inquiry *inquiry, const struct module 
         return NULL;
     switch (symbols_binary_state(inquiry->symbols, module)) {
     case BINARY_MISSING:
+        if (inquiry->process->slot.flags & SLOT_DARWIN &&
+            origin_of_module(module) == ORIGIN_RUNTIME)
+            return NULL;
         return say(inquiry,
                    "%s was not found, so its frames and statics have no names; --debug-dir can say "
                    "where it is",
@@ -56,11 +61,16 @@ static const char *describe_binary(struct inquiry *inquiry, const struct module 
                    "static objects were checked",
                    name);
     case BINARY_NO_DWARF:
-        return is_users ? say(inquiry,
-                              "%s has no debug information, so its frames have no lines; build it "
-                              "with -g",
-                              name)
-                        : NULL;
+        return is_users
+                   ? say(inquiry,
+                         "%s has no debug information, so its frames have no lines; build it "
+                         "with -g%s",
+                         name,
+                         inquiry->process->slot.flags & SLOT_DARWIN ? " and bring its dSYM" : "")
+                   : NULL;
+    case BINARY_NO_SYMBOLIZER:
+        return say(inquiry, "the frames of %s have no lines, since llvm-symbolizer is not on PATH",
+                   name);
     default:
         return NULL;
     }

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -47,6 +48,15 @@ static bool check_version(uint32_t version, const char *name, GError **error)
     return version || FAIL(error, "%s is damaged: it has no format version", name);
 }
 
+/* Two of the signals that are recorded have other numbers on macOS. */
+static int own_signal(const struct record_slot *slot, int signal)
+{
+    enum { DARWIN_SIGBUS = 10, DARWIN_SIGSYS = 12 };
+    if (!(slot->flags & SLOT_DARWIN))
+        return signal;
+    return signal == DARWIN_SIGBUS ? SIGBUS : signal == DARWIN_SIGSYS ? SIGSYS : signal;
+}
+
 bool slot_validate(struct record_slot *slot, const char *name, GError **error)
 {
     if (memcmp(slot->magic, SLOT_MAGIC, RECORD_MAGIC_SIZE) != 0)
@@ -55,6 +65,10 @@ bool slot_validate(struct record_slot *slot, const char *name, GError **error)
         return false;
     if (slot->kind > SLOT_LAUNCH || slot->end > SLOT_END_EXEC)
         return FAIL(error, "%s is damaged: a process's state is out of range", name);
+    if (slot->end == SLOT_END_SIGNAL)
+        slot->status = own_signal(slot, slot->status);
+    if (slot->flags & SLOT_DARWIN) /* it takes the option, and provokes nothing */
+        slot->flags &= ~(uint32_t)(SLOT_PROVOKED_THREADS | SLOT_PROVOKED_MEMORY);
     TERMINATE(slot->host);
     TERMINATE(slot->run);
     TERMINATE(slot->job);
@@ -148,6 +162,9 @@ static void index_entry(struct record *record, size_t offset)
     if (!record->entries[head->type])
         record->entries[head->type] = g_ptr_array_new();
     g_ptr_array_add(record->entries[head->type], head);
+    struct record_crash *crash = head->type == RECORD_CRASH ? (void *)head : NULL;
+    if (crash)
+        crash->signal = own_signal(&record_header(record)->slot, crash->signal);
     if (head->type == RECORD_MODULE)
         g_hash_table_insert(record->modules, GSIZE_TO_POINTER(offset),
                             convert_module((void *)head));

@@ -1,8 +1,9 @@
 #include "analyzer/symbols/binary.h"
 
 #include "analyzer/symbols/elf_binary.h"
+#include "analyzer/symbols/macho_binary.h"
 
-static const struct binary_format *const formats[] = {&elf_format};
+static const struct binary_format *const formats[] = {&elf_format, &macho_format};
 
 static GHashTable *table_by_offset(GDestroyNotify free_value)
 {

@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/files.h"
+#include "analyzer/symbols/macho_file.h"
 
 #include <fts.h>
 #include <stdlib.h>
@@ -84,6 +85,9 @@ static void index_file(struct finder *finder, const char *path)
     elf_end(elf);
     if (build_id)
         finder_add_file(finder, build_id, path);
+    g_autoptr(GPtrArray) parts = build_id ? NULL : macho_file_read_all(path);
+    FOR_EACH (const struct macho_file, part, parts)
+        finder_add_file(finder, part->uuid, path);
 }
 
 /* Links to files are followed. Links to folders are not, since one to "/" would never end. */
@@ -102,6 +106,13 @@ static void index_folders(struct finder *finder)
     }
 }
 
+const GPtrArray *finder_paths(struct finder *finder, const char *build_id)
+{
+    if (!finder->indexed)
+        index_folders(finder);
+    return g_hash_table_lookup(finder->paths, build_id);
+}
+
 Elf *finder_search_folders(struct finder *finder, const char *build_id, enum content content)
 {
     if (!is_build_id(build_id))
@@ -111,9 +122,7 @@ Elf *finder_search_folders(struct finder *finder, const char *build_id, enum con
         elf = elf ? elf : search_tree(folder, build_id, content);
     if (elf)
         return elf;
-    if (!finder->indexed)
-        index_folders(finder);
-    const GPtrArray *paths = g_hash_table_lookup(finder->paths, build_id);
+    const GPtrArray *paths = finder_paths(finder, build_id);
     FOR_EACH (const char, path, paths)
         elf = elf ? elf : open_matching(path, build_id, content);
     return elf;

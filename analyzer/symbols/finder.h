@@ -22,6 +22,9 @@ void finder_free(struct finder *finder);
 /* Notes one more file that may have this build id. */
 void finder_add_file(struct finder *finder, const char *build_id, const char *path);
 
+/* The files (char *) that may have this build id or Mach-O UUID; may be null. */
+const GPtrArray *finder_paths(struct finder *finder, const char *build_id);
+
 /* The caller ends the file. Null if there is none, or if `build_id` is null. */
 Elf *finder_search_folders(struct finder *finder, const char *build_id, enum content content);
 Elf *finder_ask_servers(struct finder *finder, const char *build_id, enum content content);

@@ -21,6 +21,7 @@ static const char *const library_paths[] = {
     "*/site-packages/*",
     "*/dist-packages/*",
     "/System/*",
+    "/opt/homebrew/*",
     NULL,
 };
 

@@ -24,6 +24,7 @@ enum binary_state {
     BINARY_MISMATCH, /* rebuilt since the run */
     BINARY_STRIPPED, /* exported symbols alone */
     BINARY_NO_DWARF,
+    BINARY_NO_SYMBOLIZER, /* its DWARF is in a dSYM, and llvm-symbolizer is not installed */
     BINARY_COMPLETE,
 };
 enum binary_state symbols_binary_state(struct symbols *symbols, const struct module *module);
