@@ -9,6 +9,8 @@ const struct command commands[] = {
      "report on records, their folders, core files and earlier JSON reports", command_report},
     {"attach", FOR_ATTACH, "PID", "report on a live, stuck process, and leave it as it was",
      command_attach},
+    {"doctor", FOR_DOCTOR, "PROGRAM", "say what can and cannot be seen in it, and how to see more",
+     command_doctor},
     {0},
 };
 

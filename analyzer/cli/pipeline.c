@@ -25,6 +25,14 @@ static bool check_folder(const char *option, const char *path, GError **error)
            FAIL(error, "--%s: %s is not a folder", option, path);
 }
 
+bool folders_check(const struct options *options, GError **error)
+{
+    FOR_EACH (char, folder, options->debug_dirs)
+        if (!check_folder("debug-dir", folder, error))
+            return false;
+    return check_folder("source-dir", options->source_dir, error);
+}
+
 bool pipeline_init(struct pipeline *pipeline, const struct options *options, GError **error)
 {
     static const enum severity severities[] = {
@@ -38,10 +46,7 @@ bool pipeline_init(struct pipeline *pipeline, const struct options *options, GEr
         .with_notes = options->verbose || options->json || options->sarif || options->html,
         .problems = g_ptr_array_new_with_free_func(g_free),
     };
-    FOR_EACH (char, folder, options->debug_dirs)
-        if (!check_folder("debug-dir", folder, error))
-            return false;
-    if (!check_folder("source-dir", options->source_dir, error) || !outputs_check(options, error))
+    if (!folders_check(options, error) || !outputs_check(options, error))
         return false;
     struct tally_settings settings = {
         .suppression_files = options->suppressions,

@@ -18,6 +18,8 @@ struct pipeline {
 };
 
 struct symbols *symbols_for(const struct options *options);
+/* Whether the folders that the options name are there. */
+bool folders_check(const struct options *options, GError **error);
 
 /* Checks what the options name, so that a mistake shows before the program runs. Call
  * pipeline_deinit whether or not it succeeds. */

@@ -66,7 +66,7 @@ bool outputs_use_descriptor(const struct options *options)
     return any_output(options, is_descriptor);
 }
 
-static bool wants_color(const struct options *options, FILE *out)
+bool wants_color(const struct options *options, FILE *out)
 {
     const char *no_color = g_getenv("NO_COLOR");
     if (options->color != COLOR_AUTO)

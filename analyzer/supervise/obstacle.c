@@ -1,90 +1,101 @@
 #include "analyzer/supervise/obstacle.h"
 
+#include "analyzer/load/cpu.h"
 #include "analyzer/load/side_file.h"
+#include "analyzer/symbols/files.h"
 
-#include <gelf.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { MAX_INTERPRETERS = 4, SCRIPT_LINE_SIZE = 256 };
+enum { SCRIPT_LINE_SIZE = 256 };
 
-static bool has_loader(Elf *elf)
+#define IGNORES_PRELOAD ", so the loader ignores LD_PRELOAD"
+static const struct obstacle
+    foreign = {"is built for another architecture than exitsan",
+               "Build it for this machine, or watch it on one of its own kind."},
+    static_link = {"is statically linked, so no library can be loaded into it",
+                   "Link it without -static. exitsan attach and core files work as it is."},
+    other_libc = {"is linked with musl, and exitsan's library needs glibc",
+                  "Build it against glibc."},
+    set_user = {"is setuid" IGNORES_PRELOAD, "Watch a copy without that bit, or run as its owner."},
+    set_group = {"is setgid" IGNORES_PRELOAD,
+                 "Watch a copy without that bit, or run in its group."},
+    capable = {"has file capabilities" IGNORES_PRELOAD, "Watch a plain copy, which has none."};
+
+char *program_loader(const char *path)
 {
+    Elf *elf = open_elf(path);
+    size_t size = 0;
+    const char *bytes = elf_rawfile(elf, &size);
+    char *loader = NULL;
     GElf_Phdr segment;
-    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
-        if (segment.p_type == PT_INTERP)
-            return true;
-    return false;
-}
-
-static bool is_foreign(const GElf_Ehdr *header)
-{
-    Elf64_Ehdr own;
-    int file = open_regular_file("/proc/self/exe", NULL);
-    bool known = file >= 0 && read(file, &own, sizeof own) == sizeof own;
-    if (file >= 0)
-        close(file);
-    return known && (header->e_machine != own.e_machine ||
-                     header->e_ident[EI_CLASS] != own.e_ident[EI_CLASS]);
-}
-
-static const char *binary_obstacle(int file)
-{
-    elf_version(EV_CURRENT);
-    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
-    GElf_Ehdr header;
-    const char *obstacle = NULL;
-    if (elf && gelf_getehdr(elf, &header)) {
-        if (is_foreign(&header))
-            obstacle = "is built for another architecture than exitsan";
-        else if (!has_loader(elf))
-            obstacle = "is statically linked, so no library can be loaded into it";
-    }
+    for (int i = 0; !loader && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_INTERP && segment.p_offset < size)
+            loader = g_strndup(bytes + segment.p_offset, MIN(size - segment.p_offset, PATH_MAX));
     elf_end(elf);
-    return obstacle;
+    return loader;
 }
 
-static const char *privilege_obstacle(const char *path)
+static const struct obstacle *binary_obstacle(const char *path)
+{
+    Elf *elf = open_elf(path);
+    GElf_Ehdr header;
+    bool is_elf = gelf_getehdr(elf, &header);
+    elf_end(elf);
+    if (!is_elf)
+        return NULL;
+    if (header.e_ident[EI_CLASS] != ELFCLASS64 || cpu_of_machine(header.e_machine) != cpu_of_host())
+        return &foreign;
+    g_autofree char *loader = program_loader(path);
+    if (!loader)
+        return &static_link;
+    return strstr(loader, "/ld-musl") ? &other_libc : NULL;
+}
+
+static const struct obstacle *privilege_obstacle(const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0)
         return NULL;
     if (status.st_mode & S_ISUID && status.st_uid != getuid())
-        return "is setuid, so the loader ignores LD_PRELOAD";
+        return &set_user;
     if (status.st_mode & S_ISGID && status.st_gid != getgid())
-        return "is setgid, so the loader ignores LD_PRELOAD";
-    if (getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0)
-        return "has file capabilities, so the loader ignores LD_PRELOAD";
-    return NULL;
+        return &set_group;
+    return getuid() != 0 && getxattr(path, "security.capability", NULL, 0) > 0 ? &capable : NULL;
 }
 
-static char *interpreter_of(int file)
+char **script_interpreter(const char *path)
 {
     char line[SCRIPT_LINE_SIZE] = "";
-    if (pread(file, line, sizeof line - 1, 0) < 2 || !g_str_has_prefix(line, "#!"))
-        return NULL;
-    const char *path = line + 2 + strspn(line + 2, " \t");
-    return g_strndup(path, strcspn(path, " \t\n"));
+    int file = open_regular_file(path, NULL);
+    bool is_script = file >= 0 && read(file, line, sizeof line - 1) > 0 && !strncmp(line, "#!", 2);
+    if (file >= 0)
+        close(file);
+    line[strcspn(line, "\n")] = '\0';
+    const char *words = line + 2 + strspn(line + 2, " \t");
+    return is_script && *words ? g_strsplit_set(words, " \t", -1) : NULL;
+}
+
+const struct obstacle *file_obstacle(const char *path)
+{
+    /* The kernel gives a script no privilege. */
+    g_auto(GStrv) interpreter = script_interpreter(path);
+    const struct obstacle *obstacle = binary_obstacle(path);
+    return obstacle || interpreter ? obstacle : privilege_obstacle(path);
 }
 
 char *preload_obstacle(const char *program)
 {
     g_autofree char *path = g_find_program_in_path(program);
     for (int depth = 0; path && depth <= MAX_INTERPRETERS; depth++) {
-        int file = open_regular_file(path, NULL);
-        char *interpreter = file < 0 ? NULL : interpreter_of(file);
-        const char *obstacle = file < 0 ? NULL : binary_obstacle(file);
-        if (file >= 0)
-            close(file);
-        if (!obstacle && !interpreter)
-            obstacle = privilege_obstacle(path);
+        const struct obstacle *obstacle = file_obstacle(path);
         if (obstacle)
-            return depth ? g_strdup_printf("its interpreter %s %s", path, obstacle)
-                         : g_strdup_printf("it %s", obstacle);
+            return depth ? g_strdup_printf("its interpreter %s %s", path, obstacle->clause)
+                         : g_strdup_printf("it %s", obstacle->clause);
+        g_auto(GStrv) interpreter = script_interpreter(path);
         g_free(path);
-        path = interpreter;
+        path = interpreter ? g_strdup(*interpreter) : NULL;
     }
     return NULL;
 }
