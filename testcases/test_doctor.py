@@ -12,7 +12,7 @@ from support.directives import read_programs
 from support.process import execute, output_of
 from support.programs import build
 from support.project import PROGRAMS, ROOT, require
-from support.sandbox import denying_ptrace
+from support.samples import without_ptrace
 
 EMPTY = "int main(void) { return 0; }"
 LIBRARY = "int part(void) { return 0; }"
@@ -209,7 +209,7 @@ def test_what_cannot_run_has_the_status_of_a_run(exitsan, sanitized, cc, tmp_pat
 
 @pytest.mark.parametrize("verdict", ["SECCOMP_RET_ERRNO|1", "SECCOMP_RET_KILL_PROCESS"])
 def test_denied_ptrace_is_told(exitsan, cc, verdict):
-    done = execute(denying_ptrace(verdict), exitsan.path, "doctor", cc.c(EMPTY))
+    done = execute(without_ptrace(verdict), exitsan.path, "doctor", cc.c(EMPTY))
     assert done.status == 0
     assert says(done, "limited", "ptrace is denied")
 

@@ -18,7 +18,6 @@ from support.project import BUILD, PROGRAMS
 from support.report import Outcome
 from support.tool import Exitsan
 
-HARNESSES = ("records", "options", "suppressions", "reports")
 SEPARATOR = b"\n--8<--\n"
 USED_OFFSET = 16
 MAX_SEED_SIZE = 48 << 10

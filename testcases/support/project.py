@@ -36,8 +36,8 @@ class Build:
     def file(self, name: str) -> Path:
         path = self.folder / name
         if not path.exists():
-            remedy = "scripts/build sanitize" if self.sanitized else "scripts/build"
-            raise MissingError(f"{path} is not built: run {remedy}")
+            variant = self.folder.name.rpartition("-")[2] if self.sanitized else "plain"
+            raise MissingError(f"{path} is not built: run scripts/build {variant}")
         return path
 
     def setting(self, name: str) -> list[str]:
@@ -50,3 +50,4 @@ class Build:
 
 BUILD = Build(Path(os.environ.get("EXITSAN_BUILD", ROOT / "build")).resolve())
 SANITIZED_BUILD = Build(BUILD.folder.with_name(f"{BUILD.folder.name}-sanitize"), sanitized=True)
+FUZZ_BUILD = Build(BUILD.folder.with_name(f"{BUILD.folder.name}-fuzz"), sanitized=True)

@@ -78,7 +78,7 @@ _WITHOUT_PTRACE = r"""
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
             BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 1, 0),
             BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
-            BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
+            BPF_STMT(BPF_RET | BPF_K, VERDICT),
             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         };
         struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
@@ -94,9 +94,9 @@ def subject() -> Path:
     return GCC.c(_SUBJECT, name="subject")
 
 
-def without_ptrace() -> Path:
+def without_ptrace(verdict: str = "SECCOMP_RET_ERRNO|EPERM") -> Path:
     """Runs its arguments under a filter that denies ptrace, as some containers do."""
-    return GCC.c(_WITHOUT_PTRACE, name="without-ptrace")
+    return GCC.c(_WITHOUT_PTRACE, f"-DVERDICT={verdict}", name="without-ptrace")
 
 
 def state_of(pid: int) -> str:
