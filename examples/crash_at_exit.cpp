@@ -23,4 +23,10 @@ int main()
     std::thread(listen_for_ever).detach();
     server.open_sessions++; // and nothing closes it
     usleep(200 * 1000);
+#ifdef FIXED
+    server.open_sessions--;
+#endif
 }
+
+// EXPECT: error crash "open_sessions == 0"
+// NATIVE: SIGABRT

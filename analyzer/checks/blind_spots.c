@@ -33,7 +33,8 @@ static void add(struct inquiry *inquiry, const char *sentence)
     g_ptr_array_add(inquiry->blind_spots, g_strdup(sentence));
 }
 
-static const char *describe_binary(struct inquiry *inquiry, const struct module *module)
+static const char *describe_binary(struct inquiry *inquiry, const struct module *module,
+                                   bool hid_static)
 {
     const char *name = module_name(inquiry, module);
     bool is_users = origin_of_module(module) == ORIGIN_PROGRAM;
@@ -54,7 +55,7 @@ static const char *describe_binary(struct inquiry *inquiry, const struct module 
                    "--debug-dir can name the old one",
                    module->path);
     case BINARY_STRIPPED:
-        if (origin_of_module(module) == ORIGIN_RUNTIME || (!is_users && !inquiry->with_notes))
+        if (origin_of_module(module) == ORIGIN_RUNTIME || !(is_users || hid_static))
             return NULL;
         return say(inquiry,
                    "%s is stripped: its frames show offsets, and only locks at the start of its "
@@ -96,8 +97,8 @@ void check_blind_spots(struct inquiry *inquiry)
         add(inquiry, gap);
     GHashTableIter modules;
     g_hash_table_iter_init(&modules, inquiry->modules);
-    for (void *module; g_hash_table_iter_next(&modules, &module, NULL);) {
-        const char *sentence = describe_binary(inquiry, module);
+    for (void *module, *hid_static; g_hash_table_iter_next(&modules, &module, &hid_static);) {
+        const char *sentence = describe_binary(inquiry, module, hid_static);
         if (sentence)
             add(inquiry, sentence);
     }

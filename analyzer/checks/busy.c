@@ -43,10 +43,8 @@ static void report(struct inquiry *inquiry, const struct record_touch *touch)
         cause_new(inquiry, KIND_DESTROY_WHILE_IN_USE, withdrawn ? SEVERITY_NOTE : SEVERITY_ERROR,
                   dead_identity(inquiry, &thing),
                   user ? user_identity(inquiry, &user->actor, position_frames(inquiry, user)) : "");
-    if (later) {
-        g_strlcpy(later->finding->fingerprint, cause->finding->fingerprint, FINGERPRINT_LENGTH + 1);
-        later->finding->severity = SEVERITY_WARNING;
-    }
+    if (later && !withdrawn)
+        cause_subsume(cause, later);
     const char *destroyer = either(subject_of(inquiry, frames), "the program");
     const char *lock =
         thing.symbol ? say(inquiry, "the %s in %s", lock_names[touch->lock], thing.symbol->name)

@@ -94,6 +94,14 @@ void cause_add_contact(struct cause *cause, const struct record_actor *actor, re
     g_array_append_val(cause->contacts, contact);
 }
 
+void cause_subsume(struct cause *cause, struct cause *symptom)
+{
+    cause->finding->severity = MAX(cause->finding->severity, symptom->finding->severity);
+    symptom->finding->severity = SEVERITY_NOTE;
+    replace(&symptom->finding->fingerprint, g_strdup(cause->finding->fingerprint));
+    g_array_append_vals(cause->contacts, symptom->contacts->data, symptom->contacts->len);
+}
+
 struct cause *causes_find(struct inquiry *inquiry,
                           bool (*matches)(const struct cause *, const struct contact *,
                                           const void *),
@@ -130,7 +138,7 @@ static const char *describe_span(struct inquiry *inquiry, uint64_t nanoseconds)
 {
     double seconds = (double)nanoseconds / 1e9;
     if (seconds < 1)
-        return say(inquiry, "%.0f ms", seconds * 1e3);
+        return say(inquiry, seconds < 0.01 ? "%.2f ms" : "%.0f ms", seconds * 1e3);
     if (seconds < 120)
         return say(inquiry, "%.0f s", seconds);
     return seconds < 7200 ? say(inquiry, "%.0f minutes", seconds / 60)

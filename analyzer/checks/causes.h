@@ -47,6 +47,9 @@ void cause_add_contact(struct cause *cause, const struct record_actor *actor, re
                        uint64_t address, record_time at);
 void cause_set_test(struct inquiry *inquiry, struct cause *cause, record_ref test);
 
+/* `symptom` turns out to follow from `cause`, and is merged into it. */
+void cause_subsume(struct cause *cause, struct cause *symptom);
+
 /* The most severe and latest cause with a contact for which `matches` holds, or null. */
 struct cause *causes_find(struct inquiry *inquiry,
                           bool (*matches)(const struct cause *, const struct contact *,

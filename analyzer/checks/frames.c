@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#define MACRO_HELPER "exitsan_notify_" /* from <exitsan.h>, and always inlined */
+
 /* The frames of one stack, as it is walked outwards. */
 struct naming {
     struct inquiry *inquiry;
@@ -10,6 +12,7 @@ struct naming {
     record_place handler;
     const char *callee; /* the function of the last real frame; null after one of exitsan's */
     bool after_script;
+    bool at_entry; /* the first frame is a function's first instruction */
 };
 
 static GPtrArray *new_frames(void)
@@ -24,8 +27,8 @@ static const struct frame *last_frame(const GPtrArray *frames)
 
 static void describe(struct inquiry *inquiry, struct address address, GPtrArray *frames)
 {
-    if (address.module)
-        g_hash_table_add(inquiry->modules, (void *)address.module);
+    if (address.module && !g_hash_table_contains(inquiry->modules, address.module))
+        g_hash_table_insert(inquiry->modules, (void *)address.module, NULL);
     symbols_describe_code(inquiry->symbols, address, frames);
 }
 
@@ -68,7 +71,7 @@ static void restore_tail_call(struct naming *naming, struct address call)
         add_unless_present(naming, callee);
 }
 
-static void add_address(struct naming *naming, struct address address, bool is_first)
+static void add_address(struct naming *naming, struct address address, guint index)
 {
     struct inquiry *inquiry = naming->inquiry;
     if (address.module && address.module->is_exitsan) {
@@ -79,12 +82,24 @@ static void add_address(struct naming *naming, struct address address, bool is_f
             add_unless_present(naming, record_address(inquiry->record, naming->handler));
             naming->handler = 0;
         }
+        /* A hooked function is on top of its stack, and is a library's wherever that was built. */
+        FOR_EACH (struct frame, frame, index == 1 ? naming->frames : NULL)
+            if (g_strcmp0(frame->function, "main") != 0 && naming->at_entry)
+                frame->origin = MAX(frame->origin, ORIGIN_LIBRARY);
         naming->callee = NULL;
         return;
     }
     g_autoptr(GPtrArray) named = new_frames();
-    describe(inquiry, address, named);
-    if (!is_first && !naming->after_script && frames_subject(named)->origin == ORIGIN_PROGRAM)
+    const struct symbol *symbol =
+        index || !address.module ? NULL : symbols_find(inquiry->symbols, address);
+    naming->at_entry = symbol && symbol->offset == address.offset;
+    if (naming->at_entry)
+        add_function(inquiry, address, named);
+    else
+        describe(inquiry, address, named);
+    if (named->len > 1 && g_strcmp0(((struct frame *)named->pdata[0])->function, MACRO_HELPER) == 0)
+        g_ptr_array_remove_index(named, 0);
+    if (index && !naming->after_script && frames_subject(named)->origin == ORIGIN_PROGRAM)
         restore_tail_call(naming, address);
     g_ptr_array_extend_and_steal(naming->frames, g_steal_pointer(&named));
     naming->callee = last_frame(naming->frames)->function;
@@ -127,7 +142,7 @@ const GPtrArray *frames_of(struct inquiry *inquiry, record_ref ref)
         if (script)
             add_script_frame(&naming, script);
         else
-            add_address(&naming, record_address(inquiry->record, stack->frames[i]), i == 0);
+            add_address(&naming, record_address(inquiry->record, stack->frames[i]), i);
     }
     return keep(inquiry, GUINT_TO_POINTER(ref), naming.frames);
 }
@@ -136,7 +151,7 @@ const GPtrArray *frames_of_trace(struct inquiry *inquiry, const GArray *trace, r
 {
     struct naming naming = {.inquiry = inquiry, .frames = new_frames(), .handler = handler};
     for (guint i = 0; i < trace->len; i++)
-        add_address(&naming, g_array_index(trace, struct address, i), i == 0);
+        add_address(&naming, g_array_index(trace, struct address, i), i);
     return keep(inquiry, naming.frames, naming.frames);
 }
 

@@ -58,14 +58,31 @@ const char *dead_identity(struct inquiry *inquiry, const struct dead_thing *thin
     return thing->symbol ? thing->symbol->name : stable_subject_of(end_frames(inquiry, thing));
 }
 
+static const char *class_of(struct inquiry *inquiry, const char *destructor)
+{
+    const char *tilde = g_strrstr(destructor, "::~");
+    return tilde ? say(inquiry, "%s", tilde + strlen("::~")) : NULL;
+}
+
+/* The static that a handler destroys, by its symbol, its class or its place. */
+static const char *object_name(struct inquiry *inquiry, const struct record_handler *handler)
+{
+    const struct symbol *symbol = handler_object(inquiry, handler);
+    const char *class = class_of(inquiry, handler_name(inquiry, handler));
+    struct address object = record_address(inquiry->record, handler->object);
+    if (symbol || class)
+        return symbol ? symbol->name : say(inquiry, "the static %s", class);
+    return say(inquiry, "the static object at %s+0x%" G_GINT64_MODIFIER "x",
+               module_name(inquiry, object.module), object.offset);
+}
+
 const char *dead_name(struct inquiry *inquiry, const struct dead_thing *thing)
 {
     if (thing->symbol)
         return thing->symbol->name;
     switch (thing->kind) {
     case GRAVE_STATIC:
-        return say(inquiry, "the static object at %s+0x%" G_GINT64_MODIFIER "x",
-                   module_name(inquiry, thing->module), place_offset(thing->handler->object));
+        return object_name(inquiry, thing->handler);
     case GRAVE_UNLOADED:
         return module_name(inquiry, thing->module);
     case GRAVE_OWNER:
@@ -124,9 +141,9 @@ static const struct frame *accessor_of(struct inquiry *inquiry,
 {
     const GPtrArray *frames = frames_of(inquiry, handler->registered);
     FOR_EACH (const struct frame, frame, frames) {
-        if (frame->origin != ORIGIN_RUNTIME)
+        if (frame->origin != ORIGIN_RUNTIME && frame->function)
             return frame;
-        if (frame->file && frame->function &&
+        if (frame->function &&
             frames_find(frames, "__static_init*|__cxx_global*|_GLOBAL__*") == frame)
             return NULL;
     }
@@ -141,7 +158,8 @@ static void add_order_row(struct inquiry *inquiry, struct cause *cause,
     const struct frame *accessor = accessor_of(inquiry, handler);
     const struct frame *site =
         accessor ? accessor : frames_find(frames, "__static_init*|__cxx_global*|_GLOBAL__*");
-    const char *name = object ? object->name : handler_name(inquiry, handler);
+    const char *name =
+        handler->object ? object_name(inquiry, handler) : handler_name(inquiry, handler);
     const char *local = object && accessor ? g_strrstr(name, "::") : NULL;
     struct order_row *row = finding_add_order_row(cause->finding);
     row->order = g_strdup(order);
@@ -234,22 +252,19 @@ void dead_tell(struct inquiry *inquiry, struct cause *cause, const struct dead_t
     cause_set_test(inquiry, cause, handler->test);
 }
 
-static const char *class_of(struct inquiry *inquiry, const char *destructor)
-{
-    const char *tilde = g_strrstr(destructor, "::~");
-    return tilde ? say(inquiry, "%s", tilde + strlen("::~")) : NULL;
-}
-
 static const char *hint_for_order(struct inquiry *inquiry, const struct dead_thing *thing,
                                   const struct record_handler *user, const char *user_name)
 {
-    const struct symbol *object = handler_object(inquiry, thing->handler);
     const struct frame *accessor = accessor_of(inquiry, thing->handler);
-    const char *name = object ? object->name : dead_name(inquiry, thing);
+    const char *name =
+        thing->handler->object ? object_name(inquiry, thing->handler) : dead_name(inquiry, thing);
     const char *user_class = class_of(inquiry, user_name);
     const char *first = user->object && user_class ? say(inquiry, "in %s's constructor", user_class)
                         : user->object             ? "before the other object is constructed"
                                        : say(inquiry, "before %s is registered", user_name);
+    if (!thing->handler->object && accessor && accessor->origin == ORIGIN_LIBRARY)
+        return say(inquiry, "Initialise the library (%s) %s, or do this work before exit begins.",
+                   accessor->function, first);
     if (!thing->handler->object && thing->kind != GRAVE_STATIC)
         return say(inquiry, "Have %s registered %s, or do this work before exit begins.",
                    handler_name(inquiry, thing->handler), first);

@@ -21,7 +21,7 @@ struct inquiry {
     GPtrArray *scratch;  /* freed with the inquiry */
     GHashTable *frames;  /* stack ref -> its frames */
     GHashTable *statics; /* see statics.c */
-    GHashTable *modules; /* those that a finding has named, or that hid something */
+    GHashTable *modules; /* that a finding has named -> whether it hid the size of a static */
 };
 
 void inquiry_init(struct inquiry *inquiry, const struct process *process, struct symbols *symbols);

@@ -1,6 +1,8 @@
 /* dangling-pool-entry: what was still held when its owner ended. */
 #include "analyzer/checks/waits.h"
 
+#include <string.h>
+
 static const struct {
     const char *owner, *entry, *entries, *release;
 } nouns[LEDGER_KINDS] = {
@@ -39,6 +41,19 @@ static const char *name_entries(struct inquiry *inquiry, const struct group *gro
                text ? say(inquiry, " (\"%s\" among them)", text) : "");
 }
 
+/* The macros stand in the pool's own function, so for them it takes that function's caller to tell
+ * one place from another. */
+static const char *name_taker(struct inquiry *inquiry, const struct record_entry *entry)
+{
+    const GPtrArray *frames = frames_of(inquiry, entry->acquired);
+    const struct frame *taker = frames_subject(frames);
+    FOR_EACH (const struct frame, frame, frames)
+        if (taker == frames->pdata[0] && taker->function && frame->origin == ORIGIN_PROGRAM &&
+            frame->function && strcmp(frame->function, taker->function) != 0)
+            return say(inquiry, "%s, called by %s,", taker->function, frame->function);
+    return frames->len ? stable_subject_of(frames) : "the program";
+}
+
 /* Calls `visit` for each group of the entries whose owner `wanted` accepts. */
 static void each_group(struct inquiry *inquiry,
                        bool (*wanted)(const struct inquiry *, const struct record_owner *),
@@ -56,9 +71,7 @@ static void each_group(struct inquiry *inquiry,
         struct group *group = g_hash_table_lookup(by_stack, key);
         /* An unrolled loop is many call sites, and one place. */
         const char *site =
-            group ? NULL
-                  : say(inquiry, "%s %u", stable_subject_of(frames_of(inquiry, entry->acquired)),
-                        owner->ended);
+            group ? NULL : say(inquiry, "%s %u", name_taker(inquiry, entry), owner->ended);
         if (!group && !(group = g_hash_table_lookup(by_site, site))) {
             group = inquiry_allocate(inquiry, sizeof *group);
             *group = (struct group){owner, entry, .harmless = true};
@@ -107,16 +120,14 @@ static void report(struct inquiry *inquiry, const struct group *group, void *unu
 {
     (void)unused;
     const struct record_owner *owner = group->owner;
-    const GPtrArray *taken = frames_of(inquiry, group->first->acquired);
+    const char *taker = name_taker(inquiry, group->first);
     const GPtrArray *ended = frames_of(inquiry, owner->ended);
     bool is_leak = !group->late && (group->harmless || owner->state == OWNER_DEFERRED);
     const char *pool = name_owner(inquiry, owner);
-    struct cause *cause =
-        cause_new(inquiry, KIND_DANGLING_POOL_ENTRY, is_leak ? SEVERITY_WARNING : SEVERITY_ERROR,
-                  pool, stable_subject_of(taken));
+    struct cause *cause = cause_new(inquiry, KIND_DANGLING_POOL_ENTRY,
+                                    is_leak ? SEVERITY_WARNING : SEVERITY_ERROR, pool, taker);
     const char *ender = user_name(inquiry, &owner->ender, ended);
-    const char *entries = say(inquiry, "%s taken by %s", name_entries(inquiry, group),
-                              either(subject_of(inquiry, taken), "the program"));
+    const char *entries = say(inquiry, "%s taken by %s", name_entries(inquiry, group), taker);
     const char *summary = say(inquiry, "%s %s %s while %s %s still held", ender,
                               owner->state == OWNER_REFUSED ? "failed to close" : "ended", pool,
                               entries, group->count > 1 ? "were" : "was");
@@ -176,17 +187,15 @@ struct waiting {
 static void tell_waited_for(struct inquiry *inquiry, const struct group *group, void *context)
 {
     struct waiting *waiting = context;
-    const GPtrArray *taken = frames_of(inquiry, group->first->acquired);
+    const char *taker = name_taker(inquiry, group->first);
     if (record_ref_of(inquiry->record, group->owner) != waiting->hang->teardown->owner)
         return;
     if (!waiting->cause) {
-        waiting->cause = hang_begin(inquiry, waiting->hang, stable_subject_of(taken));
+        waiting->cause = hang_begin(inquiry, waiting->hang, taker);
         cause_explain(waiting->cause,
                       say(inquiry, "%s waits to end %s while %s taken by %s %s still held",
                           waiting->hang->subject, name_owner(inquiry, group->owner),
-                          name_entries(inquiry, group),
-                          either(subject_of(inquiry, taken), "the program"),
-                          group->count > 1 ? "are" : "is"),
+                          name_entries(inquiry, group), taker, group->count > 1 ? "are" : "is"),
                       NULL, "Release every entry before the pool is destroyed.");
     }
     tell_entries(inquiry, waiting->cause, group);

@@ -44,6 +44,9 @@ static void report_double_destruction(struct inquiry *inquiry, const struct reco
             frames);
     }
     cause_add_contact(cause, &actor, 0, 0, second->entered_at);
+    FOR_EACH (struct cause, other, inquiry->causes)
+        if (other->destroyer == first && other->user == second)
+            cause_subsume(cause, other);
     *cause = (struct cause){cause->finding,
                             cause->contacts,
                             .thing = dead_name(inquiry, &thing),

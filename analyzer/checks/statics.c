@@ -95,8 +95,8 @@ bool find_dead_static(struct inquiry *inquiry, record_place place, record_time a
         handler = destructor_of(inquiry, place - (address.offset - symbol->offset), at, death);
     if (symbol && !handler)
         handler = array_destructor_of(inquiry, place, at, death);
-    if (!symbol)
-        g_hash_table_add(inquiry->modules, (void *)address.module);
+    if (!symbol && !handler)
+        g_hash_table_insert(inquiry->modules, (void *)address.module, GINT_TO_POINTER(true));
     if (!handler)
         return false;
     *thing = (struct dead_thing){.kind = GRAVE_STATIC,

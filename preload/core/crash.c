@@ -302,7 +302,7 @@ void crash_before_exit(uintptr_t caller)
         platform_here(&death.signal.registers);
         record_on_private_stack(&death);
     }
-    if (provoke_may_have_killed())
+    if (provoke_exit_is_premature())
         park_instead_of_exit(caller);
     crash_wait_for_other();
 }

@@ -6,7 +6,7 @@
 #include "preload/core/threads.h"
 #include "preload/core/touches.h"
 
-enum { MOST_STANDINGS = 256, MOST_LOCK_USERS = 4, PATIENCE_STEPS = 1000 };
+enum { MOST_STANDINGS = 256, MOST_LOCK_USERS = 4, PATIENCE_STEPS = 1000, STEPS_AT_EXIT = 4 };
 #define PATIENCE_STEP (MILLISECOND / 10)
 
 struct survey {
@@ -65,6 +65,18 @@ static record_ref stack_of_running(const struct seen_thread *thread, struct surv
     return stack;
 }
 
+/* A thread that has just let this one go on is often a few instructions short of its own wait. */
+static struct seen_thread once_settled(const struct seen_thread *thread, struct survey *survey)
+{
+    struct seen_thread settled = *thread;
+    for (; survey->patience && settled.stance == STANCE_RUNNING; survey->patience--) {
+        platform_sleep(PATIENCE_STEP);
+        if (!platform_look_again(&settled))
+            break;
+    }
+    return settled;
+}
+
 static bool write_standing(const struct seen_thread *thread, void *context)
 {
     struct survey *survey = context;
@@ -85,32 +97,64 @@ static bool write_standing(const struct seen_thread *thread, void *context)
     return true;
 }
 
+/* Whether it can still wake matters only for a thread that has used a static's lock. */
+static bool write_at_exit(const struct seen_thread *thread, void *survey)
+{
+    const struct record_thread *entry = thread_entry_by_tid(thread->tid);
+    struct seen_thread seen =
+        entry && entry->used_lock_count ? once_settled(thread, survey) : *thread;
+    return write_standing(&seen, survey);
+}
+
 void snapshot_threads(record_ref cause, int signal)
 {
-    struct survey survey = {
-        .cause = cause, .room = MOST_STANDINGS, .signal = signal, .patience = PATIENCE_STEPS};
-    if (!platform_each_thread(write_standing, &survey) && threads_were_started())
+    struct survey survey = {.cause = cause,
+                            .room = MOST_STANDINGS,
+                            .signal = signal,
+                            .patience = signal ? PATIENCE_STEPS : STEPS_AT_EXIT};
+    if (!platform_each_thread(signal ? write_standing : write_at_exit, &survey) &&
+        threads_were_started())
         record_dropped(DROP_STANDINGS);
 }
 
 static bool write_if_lock_user(const struct seen_thread *thread, void *context)
 {
     struct survey *survey = context;
-    if (thread->tid == survey->holder || thread->futex - survey->lock < survey->lock_size)
-        write_standing(thread, survey);
+    struct seen_thread seen = once_settled(thread, survey);
+    if (seen.tid == survey->holder || seen.futex - survey->lock < survey->lock_size)
+        write_standing(&seen, survey);
     return survey->room;
 }
 
 void snapshot_lock_users(record_ref cause, uintptr_t lock, size_t size, int holder)
 {
-    struct survey survey = {
-        .cause = cause, .room = MOST_LOCK_USERS, .lock = lock, .lock_size = size, .holder = holder};
+    struct survey survey = {.cause = cause,
+                            .room = MOST_LOCK_USERS,
+                            .lock = lock,
+                            .lock_size = size,
+                            .holder = holder,
+                            .patience = PATIENCE_STEPS / 10};
     platform_each_thread(write_if_lock_user, &survey);
 }
 
-static bool touch_if_inside(const struct seen_thread *thread, void *context)
+static bool belongs_to(const struct record_thread *entry, const struct grave *library)
+{
+    const struct record_stack *started = entry ? record_at(entry->actor.started) : NULL;
+    if (!started || entry->flags & THREAD_RETURNED)
+        return false;
+    bool found = place_module(entry->routine) == library->subject;
+    for (uint32_t i = 0; i < started->depth && !found; i++)
+        found = place_module(started->frames[i]) == library->subject;
+    return found;
+}
+
+static bool touch_if_inside(const struct seen_thread *first_seen, void *context)
 {
     const struct grave *library = ((struct survey *)context)->library;
+    struct seen_thread seen = *first_seen;
+    if (belongs_to(thread_entry_by_tid(seen.tid), library))
+        seen = once_settled(first_seen, context);
+    const struct seen_thread *thread = &seen;
     struct unwind unwind = {.registers = thread->registers,
                             .memory = thread->memory,
                             .generation = PEEK(modules_generation)};
@@ -130,7 +174,7 @@ static bool touch_if_inside(const struct seen_thread *thread, void *context)
 
 void snapshot_threads_inside(const struct grave *library)
 {
-    struct survey survey = {.library = library};
+    struct survey survey = {.library = library, .patience = PATIENCE_STEPS / 2};
     if (threads_were_started())
         platform_each_thread(touch_if_inside, &survey);
 }

@@ -141,8 +141,8 @@ void teardown_end(struct record_teardown *teardown)
 {
     if (!teardown || !is_inside(teardown))
         return;
-    if (teardown->kind != TEARDOWN_CONDVAR)
-        provoke_after_teardown();
+    if (teardown->kind == TEARDOWN_FINALIZE || teardown->kind == TEARDOWN_NAMED)
+        provoke_after_teardown(teardown);
     leave(teardown);
     discard(teardown);
 }

@@ -9,6 +9,7 @@
 #include "preload/core/stacks.h"
 #include "preload/core/teardown.h"
 #include "preload/core/touches.h"
+#include "preload/provoke/provoke.h"
 
 enum { MOST_CALLBACKS = 1024 };
 
@@ -141,9 +142,15 @@ void unload_end(struct unload *unload)
         return;
     current = unload->outer;
     /* A dlclose inside a destructor is put off until the outer one finishes. */
-    for (size_t i = 0; i < unload->count && record_exists() && unload->teardown; i++)
-        if (has_gone(&unload->candidates[i]))
+    bool unloaded = false;
+    for (size_t i = 0; i < unload->count && record_exists() && unload->teardown; i++) {
+        if (has_gone(&unload->candidates[i])) {
             bury(&unload->candidates[i], unload->teardown->stack);
+            unloaded = true;
+        }
+    }
+    if (unloaded)
+        provoke_after_teardown(unload->teardown);
     if (!current)
         handlers_unloaded();
     teardown_end(unload->teardown);

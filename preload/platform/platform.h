@@ -174,6 +174,8 @@ struct seen_thread {
 };
 /* Shows each other thread without disturbing it, until `visit` returns false. */
 bool platform_each_thread(bool (*visit)(const struct seen_thread *, void *), void *context);
+/* Looks at one of them again; false if it has gone. */
+bool platform_look_again(struct seen_thread *thread);
 enum stance platform_thread_stance(int tid);
 /* Runs `action` when the calling thread ends, after its other thread-specific destructors. */
 void platform_at_thread_end(void (*action)(void));

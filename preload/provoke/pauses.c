@@ -25,12 +25,18 @@ struct pause {
     uint32_t id;
     enum wake how;
     uint64_t extra_time;
-    bool periodic_only;
+    bool periodic_only; /* in mid-life, only a loop, which copes with any number of turns */
 };
 
-static uint64_t budget_spent, patience_spent;
+static uint64_t spent_before_exit, spent_in_exit, patience_spent;
 static uint32_t pause_count;
 static bool pausing;
+
+/* Exit has a budget of its own, since a program's earlier teardowns must not leave it none. */
+static uint64_t *budget_spent(void)
+{
+    return teardown_exit_has_begun() ? &spent_in_exit : &spent_before_exit;
+}
 
 static struct record_thread *other_live_thread(uint32_t id)
 {
@@ -49,11 +55,18 @@ static bool may_pause(void)
     return false;
 }
 
+/* Counted first, since the process may not live to the end of it. */
+static void hold(uint64_t span)
+{
+    record_header()->paused_ns += span;
+    platform_sleep(span);
+}
+
 static bool may_wake(const struct pause *pause, const struct waiter *waiter)
 {
-    /* In mid-life only a loop's wait is cut short: it has to cope with any number of turns. */
-    if (waiter->deadline == NO_DEADLINE ||
-        (pause->periodic_only && (waiter->periods < 2 || waiter->thread == 1)))
+    bool in_mid_life = !teardown_exit_has_begun();
+    if (waiter->deadline == NO_DEADLINE || (in_mid_life && waiter->thread == 1) ||
+        (in_mid_life && pause->periodic_only && waiter->periods < 2))
         return false;
     /* A wait with a predicate comes straight back to the same deadline until the clock moves. */
     return pause->how == WAKE_WITH_CLOCK ||
@@ -98,25 +111,23 @@ static void wake_and_settle(struct pause pause, uint64_t limit)
         }
         if (slowest == SETTLED)
             return;
-        platform_sleep(STEP);
+        hold(STEP);
         uint64_t spent = platform_monotonic_ns() - start;
         waking += slowest == WAKING ? spent : 0;
         patience_spent += slowest == RUNNING ? spent : 0;
     }
 }
 
-static void pause_within_budget(bool has_suspect)
+static void pause_within_budget(bool has_suspect, bool periodic_only)
 {
-    if (budget_spent >= (has_suspect ? BUDGET : BUDGET / 2) || SWAP(pausing, true))
+    if (*budget_spent() >= (has_suspect ? BUDGET : BUDGET / 2) || SWAP(pausing, true))
         return;
     uint64_t start = platform_monotonic_ns();
-    wake_and_settle((struct pause){.how = WAKE_EARLY, .periodic_only = !teardown_exit_has_begun()},
-                    BUDGET / 2);
+    wake_and_settle((struct pause){.how = WAKE_EARLY, .periodic_only = periodic_only}, BUDGET / 2);
     if (has_suspect)
-        platform_sleep(SHORT_GRACE);
+        hold(SHORT_GRACE);
     uint64_t spent = platform_monotonic_ns() - start;
-    budget_spent += smaller(spent, BUDGET / 4); /* one slow pause must not cancel all the rest */
-    record_header()->paused_ns += spent;
+    *budget_spent() += smaller(spent, BUDGET / 4); /* one slow pause must not cancel all the rest */
     STORE(pausing, false);
 }
 
@@ -133,17 +144,20 @@ static bool live_thread_used_lock_in(record_place start, size_t size)
 
 void provoke_after_handler(const struct record_handler *handler, bool freed_memory)
 {
-    if (budget_spent >= BUDGET || !may_pause())
+    if (*budget_spent() >= BUDGET || !may_pause())
         return;
     bool has_suspect = handler->object && live_thread_used_lock_in(handler->object, NEAR_OBJECT);
     if (has_suspect || freed_memory || handler->object)
-        pause_within_budget(has_suspect);
+        pause_within_budget(has_suspect, true);
 }
 
-void provoke_after_teardown(void)
+void provoke_after_teardown(const struct record_teardown *teardown)
 {
+    /* Programs end ZeroMQ contexts all the time, beside threads that have nothing to do with them.
+     */
+    const struct record_owner *owner = record_at(teardown->owner);
     if (may_pause())
-        pause_within_budget(false);
+        pause_within_budget(false, owner && owner->kind == LEDGER_ZMQ);
 }
 
 void provoke_after_lock_destroyed(const void *lock)
@@ -155,7 +169,7 @@ void provoke_after_lock_destroyed(const void *lock)
     }
     if (modules_may_be_static((uintptr_t)lock) && may_pause() &&
         live_thread_used_lock_in(modules_place((uintptr_t)lock), 1))
-        pause_within_budget(true);
+        pause_within_budget(true, true);
 }
 
 static bool any_thread_runs(void)
@@ -179,16 +193,27 @@ void provoke_after_exit(void)
         wake_and_settle((struct pause){.how = WAKE_WITH_CLOCK, .extra_time = round * HOUR},
                         LAST_GRACE / LAST_ROUNDS);
         uint64_t due = start + (round + 1) * LAST_GRACE / LAST_ROUNDS;
-        platform_sleep(due - smaller(due, platform_monotonic_ns()));
+        hold(due - smaller(due, platform_monotonic_ns()));
     }
     for (uint64_t waited = 0; waited < LAST_GRACE && any_thread_runs(); waited += MILLISECOND)
-        platform_sleep(MILLISECOND);
-    record_header()->paused_ns += platform_monotonic_ns() - start;
+        hold(MILLISECOND);
 }
 
 bool provoke_may_have_killed(void)
 {
-    return self.actor.bent && !self.teardown && teardown_exit_has_begun() && record_exists();
+    return self.actor.bent && !self.teardown && record_exists() &&
+           (teardown_exit_has_begun() || LOAD(pausing));
+}
+
+bool provoke_exit_is_premature(void)
+{
+    const struct waiter *waiter = self.actor.bent && !self.teardown ? waiter_own() : NULL;
+    while (waiter && !teardown_exit_has_begun() && !LOAD(self.thread->being_joined)) {
+        if (platform_monotonic_ns() >= waiter->woken_deadline)
+            return false;
+        platform_sleep(MILLISECOND);
+    }
+    return waiter;
 }
 
 _Noreturn void provoke_park(void)

@@ -40,6 +40,11 @@ struct waiter *waiter_begin(void (*poke)(void *), void *object, uint64_t deadlin
     struct waiter *waiter = waiter_own();
     if (!waiter || LOAD(waiter->state) != WAITER_IDLE) /* a signal handler has interrupted a wait */
         return NULL;
+    /* In mid-life, a thread that has come round to its next wait is on true time again. */
+    if (self.actor.bent && !teardown_exit_has_begun()) {
+        self.actor.bent = false;
+        thread_publish_actor();
+    }
     waiter->poke = poke;
     waiter->object = object;
     waiter->deadline = deadline;
@@ -73,10 +78,8 @@ enum wake waiter_end(struct waiter *waiter)
     ADD(record_header()->waits_woken, 1);
     if (how == WAKE_WITH_CLOCK)
         move_clock(waiter);
-    if (teardown_exit_has_begun()) {
-        self.actor.bent = true;
-        thread_publish_actor();
-    }
+    self.actor.bent = true;
+    thread_publish_actor();
     return how;
 }
 

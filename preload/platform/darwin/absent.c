@@ -14,7 +14,7 @@ void provoke_before_handler(const void *object)
 void provoke_after_handler(const struct record_handler *handler, bool freed_memory)
 {
 }
-void provoke_after_teardown(void)
+void provoke_after_teardown(const struct record_teardown *teardown)
 {
 }
 void provoke_after_lock_destroyed(const void *lock)
@@ -33,6 +33,11 @@ int provoke_condvar_wait(const struct condvar_wait *wait, uintptr_t caller)
 }
 
 bool provoke_may_have_killed(void)
+{
+    return false;
+}
+
+bool provoke_exit_is_premature(void)
 {
     return false;
 }

@@ -42,14 +42,27 @@ bool platform_each_thread(bool (*visit)(const struct seen_thread *, void *), voi
     return true;
 }
 
-static bool clear_if_found(const struct seen_thread *thread, void *tid)
+struct search {
+    struct seen_thread *wanted;
+    bool found;
+};
+
+static bool copy_if_wanted(const struct seen_thread *thread, void *context)
 {
-    if (thread->tid == *(int *)tid)
-        *(int *)tid = 0;
-    return *(int *)tid;
+    struct search *search = context;
+    search->found = thread->tid == search->wanted->tid;
+    if (search->found)
+        *search->wanted = *thread;
+    return !search->found;
+}
+
+bool platform_look_again(struct seen_thread *thread)
+{
+    struct search search = {thread, false};
+    return platform_each_thread(copy_if_wanted, &search) && search.found;
 }
 
 bool platform_thread_exists(int tid)
 {
-    return tid == platform_tid() || (platform_each_thread(clear_if_found, &tid) && !tid);
+    return tid == platform_tid() || platform_look_again(&(struct seen_thread){.tid = tid});
 }

@@ -24,7 +24,7 @@ static bool read_task_file(int tid, const char *name, char *buffer, size_t capac
 }
 
 /* The file holds "running", "-1 SP PC", or the call's number, six arguments, SP and PC. */
-static bool read_position(struct seen_thread *thread)
+bool platform_look_again(struct seen_thread *thread)
 {
     char line[256];
     if (!read_task_file(thread->tid, "/syscall", line, sizeof line))
@@ -35,6 +35,7 @@ static bool read_position(struct seen_thread *thread)
     while (count < COUNT_OF(fields) && text_read_number(&cursor, &fields[count]))
         count++;
     thread->stance = STANCE_RUNNING;
+    thread->registers = (struct registers){0};
     if (count >= 3)
         thread->registers = (struct registers){.sp = fields[count - 2], .pc = fields[count - 1]};
     if (count == COUNT_OF(fields)) {
@@ -47,7 +48,7 @@ static bool read_position(struct seen_thread *thread)
 enum stance platform_thread_stance(int tid)
 {
     struct seen_thread thread = {.tid = tid};
-    return read_position(&thread) ? thread.stance : STANCE_UNKNOWN;
+    return platform_look_again(&thread) ? thread.stance : STANCE_UNKNOWN;
 }
 
 static void visit_tasks(long folder, int memory, bool (*visit)(const struct seen_thread *, void *),
@@ -67,7 +68,7 @@ static void visit_tasks(long folder, int memory, bool (*visit)(const struct seen
             char comm[sizeof thread.name + 1];
             if (read_task_file(thread.tid, "/comm", comm, sizeof comm))
                 TEXT_COPY(thread.name, comm);
-            if (read_position(&thread) && !visit(&thread, context))
+            if (platform_look_again(&thread) && !visit(&thread, context))
                 return;
         }
     }
