@@ -134,7 +134,6 @@ static const struct hook hooks[] = {
     /* The standard does not allow these, but they need none of the library's state. */
     CALL("Wtime", ALWAYS),
     CALL("Wtick", ALWAYS),
-    CALL("Pcontrol", ALWAYS),
     CALL("Aint_*", ALWAYS),
     CALL("*", NEVER),
     {0},

@@ -83,6 +83,8 @@ SHARED = ("-shared", "-fPIC")
 
 
 def package_flags(*packages: str) -> list[str]:
+    if packages == ("llvm",):  # which has no pkg-config module
+        return output_of(require("llvm-config"), "--cflags", "--ldflags", "--libs").split()
     return output_of(require("pkg-config"), "--cflags", "--libs", *packages).split()
 
 
