@@ -44,13 +44,13 @@ def test_a_million_live_entries_are_one_finding_with_their_count(exitsan, cc):
 def test_at_the_limit_one_entry_left_is_still_found(exitsan, cc):
     outcome = run_many(exitsan, cc, MOST_ENTRIES, 1)
     outcome.only("error", "dangling-pool-entry")
-    assert not any("entries" in spot for spot in outcome.report["blind_spots"])
+    assert not any("pool" in spot for spot in outcome.report["blind_spots"])
 
 
 def test_past_the_limit_the_report_says_so_and_accuses_nobody(exitsan, cc):
     outcome = run_many(exitsan, cc, MOST_ENTRIES + 37, 1)
     outcome.assert_clean()
-    assert any("37" in spot and "entries" in spot for spot in outcome.report["blind_spots"])
+    assert any("37" in spot and "pool" in spot for spot in outcome.report["blind_spots"])
 
 
 RANKS = """
