@@ -30,7 +30,7 @@ SHAPES = {
     "backwards": "def back():\n    print(\n        1,\n        die(\n        ),\n    )\nback()",
     "handler": "try:\n    1 / 0\nexcept ZeroDivisionError:\n    die()\nfinally:\n    pass",
     "wide_names": "def é():\n    die()\ndef 終():\n    é()\ndef 𠀀():\n    終()\n𠀀()",
-    "thread": "import threading\nthreading.Thread(target=lambda: die()).start()",
+    "thread": "import threading\nthread = threading.Thread(target=lambda: die())\nthread.start()\nthread.join()",
     "exit_callback": "import atexit\natexit.register(lambda: die())",
     "coroutine": "async def task():\n    die()\ntask().send(None)",
 }
@@ -116,6 +116,7 @@ def test_a_hang_in_finalization_shows_where_python_blocked(exitsan, tmp_path, py
     job = script(tmp_path, BLOCKED + BLOCKS[block])
     hang = exitsan.run(python, job, options=QUICK).only("error", "shutdown-hang")
     assert "flush" in functions(hang, "use")
+    assert ("__del__" if block == "finalizer" else "flush") in hang["summary"]
     exitsan.run(python, job, "fixed", options=QUICK).assert_clean()
 
 

@@ -3,7 +3,7 @@
 static const struct {
     const char *functions, *name;
 } teardowns[] = {
-    {"Py_FinalizeEx|Py_Finalize", "Python's finalization"},
+    {"Py_FinalizeEx|Py_Finalize|_Py_Finalize", "Python's finalization"},
     {"quick_exit", "quick_exit"},
     {"exit|__run_exit_handlers", "exit"},
     {"dlclose", "dlclose"},

@@ -35,12 +35,19 @@ static bool may_await_threads(const struct standing *thread, guint finalize_dept
     return true;
 }
 
+/* From 3.13, Py_FinalizeEx may only jump to the function that does the work. */
+static bool is_finalize(const char *function)
+{
+    return function &&
+           (strcmp(function, "Py_FinalizeEx") == 0 || g_str_has_prefix(function, "_Py_Finalize"));
+}
+
 static bool is_finalizing(const struct snapshot *snapshot, int tid, bool past_threads,
                           struct symbols *symbols)
 {
     const struct standing *thread = snapshot_find_thread(snapshot, tid);
     for (guint depth = 0; thread && depth < thread->trace->len; depth++)
-        if (g_strcmp0(function_at(thread, depth, symbols), "Py_FinalizeEx") == 0)
+        if (is_finalize(function_at(thread, depth, symbols)))
             return past_threads || snapshot->threads->len == 1 ||
                    !may_await_threads(thread, depth, symbols);
     return false;
