@@ -118,7 +118,8 @@ const char *user_identity(struct inquiry *inquiry, const struct record_actor *ac
 const struct record_thread *thread_by_tid(const struct inquiry *inquiry, int tid)
 {
     const struct record_thread *found = NULL;
-    FOR_EACH (const struct record_thread, thread, record_all(inquiry->record, RECORD_THREAD))
+    FOR_EACH (const struct record_thread, thread,
+              inquiry_find(inquiry, THREADS_BY_TID, (uint32_t)tid))
         if (tid && thread->actor.tid == tid && (!found || thread->started_at > found->started_at))
             found = thread;
     return found;

@@ -91,6 +91,6 @@ static void report(struct inquiry *inquiry, const struct record_touch *touch)
 void check_busy_locks(struct inquiry *inquiry)
 {
     FOR_EACH_OWN(struct record_touch, touch, inquiry, RECORD_TOUCH)
-    if (touch->action == TOUCH_DESTROY_BUSY)
+    if (touch->action == TOUCH_DESTROY_BUSY && inquiry_goes_on(inquiry))
         report(inquiry, touch);
 }

@@ -4,11 +4,12 @@
 
 #include <string.h>
 
-enum { MOST_STACKS = 64 };
+enum { MOST_STACKS = 64, MOST_TIMELINES = 32 };
 
 struct cause *cause_new(struct inquiry *inquiry, enum finding_kind kind, enum severity severity,
                         const char *dead, const char *user)
 {
+    inquiry_spend(inquiry, STEPS_PER_CAUSE);
     struct cause *cause = g_new0(struct cause, 1);
     cause->finding = finding_new(kind, severity);
     cause->contacts = g_array_new(false, false, sizeof(struct contact));
@@ -110,6 +111,7 @@ struct cause *causes_find(struct inquiry *inquiry,
     struct cause *best = NULL;
     record_time latest = 0;
     FOR_EACH (struct cause, cause, inquiry->causes) {
+        inquiry_spend(inquiry, cause->contacts->len);
         for (guint i = 0; i < cause->contacts->len; i++) {
             const struct contact *contact = &g_array_index(cause->contacts, struct contact, i);
             int lead = best ? (int)cause->finding->severity - (int)best->finding->severity : 1;
@@ -123,15 +125,15 @@ struct cause *causes_find(struct inquiry *inquiry,
     return best;
 }
 
-static bool is_by_thread(const struct cause *cause, const struct contact *contact,
-                         const void *number)
+GHashTable *causes_threads(const struct inquiry *inquiry)
 {
-    return cause->finding->severity > SEVERITY_NOTE && contact->thread == *(const uint32_t *)number;
-}
-
-bool causes_involve_thread(struct inquiry *inquiry, uint32_t number)
-{
-    return causes_find(inquiry, is_by_thread, &number);
+    GHashTable *numbers = g_hash_table_new(NULL, NULL);
+    FOR_EACH (const struct cause, cause, inquiry->causes)
+        for (guint i = 0; cause->finding->severity > SEVERITY_NOTE && i < cause->contacts->len; i++)
+            g_hash_table_add(
+                numbers,
+                GUINT_TO_POINTER(g_array_index(cause->contacts, struct contact, i).thread));
+    return numbers;
 }
 
 static const char *describe_span(struct inquiry *inquiry, uint64_t nanoseconds)
@@ -192,10 +194,11 @@ void causes_publish(struct inquiry *inquiry, GPtrArray *findings)
         else
             absorb(winner, cause->finding);
     }
+    unsigned drawn = 0;
     FOR_EACH (struct cause, cause, kept) {
         if (cause->finding->severity > SEVERITY_NOTE || cause->actor.bent)
             cause->finding->provocation = g_strdup(describe_provocation(inquiry));
-        if (cause->finding->severity > SEVERITY_NOTE)
+        if (cause->finding->severity > SEVERITY_NOTE && drawn++ < MOST_TIMELINES)
             timeline_draw(inquiry, cause);
         g_ptr_array_add(findings, g_steal_pointer(&cause->finding));
     }

@@ -55,7 +55,9 @@ struct cause *causes_find(struct inquiry *inquiry,
                           bool (*matches)(const struct cause *, const struct contact *,
                                           const void *),
                           const void *context);
-bool causes_involve_thread(struct inquiry *inquiry, uint32_t number);
+/* The set of the numbers of the threads that an error or a warning involves. The caller frees it.
+ */
+GHashTable *causes_threads(const struct inquiry *inquiry);
 
 /* Moves the findings out, one for each fingerprint. */
 void causes_publish(struct inquiry *inquiry, GPtrArray *findings);

@@ -15,8 +15,17 @@ void check_process(const struct process *process, struct symbols *symbols, bool 
     inquiry_init(&inquiry, process, symbols);
     inquiry.with_notes = with_notes;
     inquiry.blind_spots = blind_spots;
-    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++)
+    bool finished = true;
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        inquiry.effort->steps = 0;
         checks[i](&inquiry);
+        finished &= inquiry_goes_on(&inquiry);
+    }
+    if (!finished)
+        g_ptr_array_add(blind_spots,
+                        g_strdup_printf("the record of %s has too many findings or related events "
+                                        "to check them all, so only the first are reported",
+                                        process->slot.command));
     causes_publish(&inquiry, findings);
     inquiry_deinit(&inquiry);
 }

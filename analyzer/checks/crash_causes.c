@@ -69,6 +69,7 @@ static struct cause *blame_joinable_thread(struct inquiry *inquiry, const struct
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
     bool pinned = false;
     FOR_EACH (const struct record_thread, thread, record_all(inquiry->record, RECORD_THREAD)) {
+        inquiry_spend(inquiry, STEPS_PER_NAME);
         if (thread->flags & (THREAD_DETACHED | THREAD_JOINED) || pinned ||
             !frames_find(frames_of(inquiry, thread->actor.started), "std::*thread::*"))
             continue;
@@ -129,6 +130,7 @@ static struct cause *blame_cleaned_up_module(struct inquiry *inquiry, const stru
     const struct record_handler *best = NULL;
     FOR_EACH_OWN(struct record_handler, handler, inquiry, RECORD_HANDLER)
     {
+        inquiry_spend(inquiry, STEPS_PER_NAME);
         const struct module *module =
             record_address(inquiry->record, handler->object ? handler->object : handler->function)
                 .module;

@@ -244,6 +244,9 @@ void check_crashes(struct inquiry *inquiry)
     bool explained = false;
     FOR_EACH_OWN(struct record_crash, entry, inquiry, RECORD_CRASH)
     {
+        if (!inquiry_goes_on(inquiry))
+            break;
+        inquiry_spend(inquiry, STEPS_PER_CRASH);
         struct crash crash = recorded_crash(inquiry, entry);
         explained |= !(entry->flags & CRASH_PARKED);
         report(inquiry, &crash);

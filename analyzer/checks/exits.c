@@ -58,6 +58,7 @@ static void report(struct inquiry *inquiry, const struct record_teardown *second
 void check_exits(struct inquiry *inquiry)
 {
     FOR_EACH_OWN(struct record_teardown, teardown, inquiry, RECORD_TEARDOWN)
-    if (is_exit(teardown->kind) && teardown != inquiry->exit && !is_masked_crash(inquiry, teardown))
+    if (is_exit(teardown->kind) && teardown != inquiry->exit && inquiry_goes_on(inquiry) &&
+        !is_masked_crash(inquiry, teardown))
         report(inquiry, teardown);
 }

@@ -1,5 +1,7 @@
 #include "analyzer/checks/graves.h"
 
+#include "analyzer/checks/statics.h"
+
 #include <string.h>
 
 struct dead_thing dead_thing_of(struct inquiry *inquiry, const struct record_grave *grave,
@@ -22,16 +24,19 @@ struct dead_thing dead_thing_of(struct inquiry *inquiry, const struct record_gra
     const struct record_stack *stack = record_get(inquiry->record, grave->ended, RECORD_STACK);
     if (grave->kind != GRAVE_LOCK || !stack || !stack->handler)
         return thing;
-    unsigned candidates = 0;
-    FOR_EACH (const struct record_handler, handler, record_all(inquiry->record, RECORD_HANDLER)) {
-        if (handler->function != stack->handler)
-            continue;
-        thing.handler = handler;
-        if (thing.symbol && handler->object == touched - (address.offset - thing.symbol->offset))
-            return thing;
-        candidates++;
+    const GPtrArray *all = lookups_find(&inquiry->effort->lookups, inquiry->record,
+                                        HANDLERS_BY_FUNCTION, stack->handler);
+    thing.handler = all && all->len == 1 ? all->pdata[0] : NULL;
+    const GPtrArray *of_object =
+        thing.symbol ? handlers_at(inquiry, touched - (address.offset - thing.symbol->offset))
+                     : NULL;
+    FOR_EACH (const struct record_handler, handler, of_object) {
+        inquiry_spend(inquiry, 1);
+        if (handler->function == stack->handler) {
+            thing.handler = handler;
+            break;
+        }
     }
-    thing.handler = candidates == 1 ? thing.handler : NULL;
     return thing;
 }
 

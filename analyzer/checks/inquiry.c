@@ -13,6 +13,7 @@ void inquiry_init(struct inquiry *inquiry, const struct process *process, struct
         .process = process,
         .record = process->record,
         .symbols = symbols,
+        .effort = g_new0(struct effort, 1),
         .causes = g_ptr_array_new_with_free_func((GDestroyNotify)cause_free),
         .scratch = g_ptr_array_new_with_free_func(g_free),
         .frames = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref),
@@ -25,11 +26,20 @@ void inquiry_init(struct inquiry *inquiry, const struct process *process, struct
 
 void inquiry_deinit(struct inquiry *inquiry)
 {
+    lookups_deinit(&inquiry->effort->lookups);
+    g_free(inquiry->effort);
     g_ptr_array_unref(inquiry->causes);
     g_ptr_array_unref(inquiry->scratch);
     g_hash_table_unref(inquiry->frames);
     g_hash_table_unref(inquiry->modules);
     g_clear_pointer(&inquiry->statics, g_hash_table_unref);
+}
+
+const GPtrArray *inquiry_find(const struct inquiry *inquiry, enum lookup lookup, uint64_t key)
+{
+    const GPtrArray *found = lookups_find(&inquiry->effort->lookups, inquiry->record, lookup, key);
+    inquiry_spend(inquiry, found ? found->len : 0);
+    return found;
 }
 
 const char *say(struct inquiry *inquiry, const char *format, ...)

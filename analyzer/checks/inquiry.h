@@ -2,19 +2,36 @@
 #ifndef EXITSAN_INQUIRY_H
 #define EXITSAN_INQUIRY_H
 
+#include "analyzer/checks/lookup.h"
 #include "analyzer/load/process.h"
 #include "analyzer/symbols/symbols.h"
 
 /* Walks the entries of one type that are the process's own, not inherited through a fork. */
 #define FOR_EACH_OWN(type, item, inquiry, record_type)                        \
     FOR_EACH (const type, item, record_all((inquiry)->record, (record_type))) \
-        if (!item->head.inherited)
+        if (inquiry_spend((inquiry), 1), !item->head.inherited)
+
+/* Joins take time that grows as the product of their sides, so each check may take only so many
+ * steps. Its outer loop stops when they are spent, and a blind spot says so. */
+enum {
+    STEPS_PER_CHECK = 1 << 29,
+    STEPS_PER_NAME = 256, /* to look one up, or to match one */
+    STEPS_PER_CAUSE = STEPS_PER_CHECK / 4096,
+    STEPS_PER_CRASH = STEPS_PER_CHECK / 256,
+};
+
+/* What changes even when a check only looks. */
+struct effort {
+    uint64_t steps;
+    struct lookups lookups;
+};
 
 struct inquiry {
     const struct process *process;
     const struct record *record; /* may be null */
     struct symbols *symbols;
     bool with_notes;
+    struct effort *effort;
     const struct record_teardown *exit; /* the first call of exit, or null */
     GPtrArray *causes;                  /* struct cause */
     GPtrArray *blind_spots;
@@ -26,6 +43,19 @@ struct inquiry {
 
 void inquiry_init(struct inquiry *inquiry, const struct process *process, struct symbols *symbols);
 void inquiry_deinit(struct inquiry *inquiry);
+
+static inline void inquiry_spend(const struct inquiry *inquiry, uint64_t steps)
+{
+    inquiry->effort->steps += steps;
+}
+
+static inline bool inquiry_goes_on(const struct inquiry *inquiry)
+{
+    return inquiry->effort->steps < STEPS_PER_CHECK;
+}
+
+/* May be null. It spends a step on each. */
+const GPtrArray *inquiry_find(const struct inquiry *inquiry, enum lookup lookup, uint64_t key);
 
 /* Text and memory that last as long as the inquiry. */
 const char *say(struct inquiry *inquiry, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -65,7 +65,8 @@ static void each_group(struct inquiry *inquiry,
     FOR_EACH_OWN(struct record_entry, entry, inquiry, RECORD_ENTRY)
     {
         const struct record_owner *owner = record_get(inquiry->record, entry->owner, RECORD_OWNER);
-        if (!owner || owner->incomplete || owner->kind == LEDGER_ZMQ || !wanted(inquiry, owner))
+        if (!owner || owner->incomplete || owner->kind == LEDGER_ZMQ || !inquiry_goes_on(inquiry) ||
+            !wanted(inquiry, owner))
             continue;
         void *key = GSIZE_TO_POINTER((uint64_t)entry->acquired << 32 | owner->ended);
         struct group *group = g_hash_table_lookup(by_stack, key);
@@ -85,7 +86,8 @@ static void each_group(struct inquiry *inquiry,
             group->late = entry;
     }
     FOR_EACH (const struct group, group, groups)
-        visit(inquiry, group, context);
+        if (inquiry_goes_on(inquiry))
+            visit(inquiry, group, context);
 }
 
 static void tell_entries(struct inquiry *inquiry, struct cause *cause, const struct group *group)
@@ -216,7 +218,7 @@ void check_unended_owners(struct inquiry *inquiry)
     g_autoptr(GHashTable) noted = g_hash_table_new(NULL, NULL);
     FOR_EACH_OWN(struct record_owner, owner, inquiry, RECORD_OWNER)
     {
-        if (owner->state != OWNER_LIVE || !owner->created ||
+        if (owner->state != OWNER_LIVE || !owner->created || !inquiry_goes_on(inquiry) ||
             !g_hash_table_add(noted, GUINT_TO_POINTER(owner->created)))
             continue;
         const GPtrArray *frames = frames_of(inquiry, owner->created);

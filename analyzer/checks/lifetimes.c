@@ -64,7 +64,8 @@ static void check_double_destruction(struct inquiry *inquiry)
     {
         const GPtrArray *all = second->object ? handlers_at(inquiry, second->object) : NULL;
         const struct record_handler *first = all && all->len > 1 ? all->pdata[0] : NULL;
-        if (first && second == all->pdata[1] && second->registered_at < first->entered_at &&
+        if (first && inquiry_goes_on(inquiry) && second == all->pdata[1] &&
+            second->registered_at < first->entered_at &&
             had_ended(first, second->entered_at, ONCE_RETURNED))
             report_double_destruction(inquiry, first, second);
     }
@@ -140,6 +141,7 @@ void check_static_lifetimes(struct inquiry *inquiry)
 {
     check_double_destruction(inquiry);
     FOR_EACH_OWN(struct record_touch, touch, inquiry, RECORD_TOUCH)
-    if (!touch->grave && touch->action == TOUCH_LOCK && touch->lock == LOCK_MUTEX)
+    if (!touch->grave && touch->action == TOUCH_LOCK && touch->lock == LOCK_MUTEX &&
+        inquiry_goes_on(inquiry))
         check_bare_mutex(inquiry, touch);
 }

@@ -18,9 +18,9 @@ static struct position *add_position(struct inquiry *inquiry, GPtrArray *positio
 GPtrArray *positions_recorded(struct inquiry *inquiry, const void *occasion)
 {
     GPtrArray *positions = g_ptr_array_new();
-    FOR_EACH_OWN(struct record_standing, standing, inquiry, RECORD_STANDING)
-    {
-        if (!occasion || standing->cause != record_ref_of(inquiry->record, occasion))
+    FOR_EACH (const struct record_standing, standing,
+              inquiry_find(inquiry, STANDINGS_BY_CAUSE, record_ref_of(inquiry->record, occasion))) {
+        if (!occasion || standing->head.inherited || !inquiry_goes_on(inquiry))
             continue;
         struct position *position = add_position(inquiry, positions, standing->actor.tid);
         position->actor = standing->actor;
@@ -62,11 +62,13 @@ GPtrArray *positions_at_end(struct inquiry *inquiry)
     const struct snapshot *snapshot = inquiry->process->snapshot;
     if (!snapshot || !snapshot->threads->len) {
         FOR_EACH_OWN(struct record_thread, thread, inquiry, RECORD_THREAD)
-        if (!(thread->flags & THREAD_FINISHED) && thread->actor.tid)
+        if (!(thread->flags & THREAD_FINISHED) && thread->actor.tid && inquiry_goes_on(inquiry))
             add_own_account(inquiry, positions, thread);
         return positions;
     }
     FOR_EACH (const struct standing, standing, snapshot->threads) {
+        if (!inquiry_goes_on(inquiry))
+            break;
         struct position *position = add_position(inquiry, positions, standing->tid);
         position->name = standing->name;
         position->stance = standing->stance;
@@ -124,8 +126,11 @@ const char *position_state(const struct position *position)
 void cause_add_bystanders(struct inquiry *inquiry, struct cause *cause, const GPtrArray *positions,
                           const GPtrArray *told, unsigned prominent)
 {
+    g_autoptr(GHashTable) skipped = g_hash_table_new(NULL, NULL);
+    FOR_EACH (struct position, position, told)
+        g_hash_table_add(skipped, position);
     FOR_EACH (const struct position, position, positions) {
-        if (told && g_ptr_array_find((GPtrArray *)told, position, NULL))
+        if (g_hash_table_contains(skipped, position))
             continue;
         GPtrArray *stacks = cause->finding->stacks;
         guint first = stacks->len;

@@ -38,10 +38,30 @@ static const struct record_handler *destructor_of(struct inquiry *inquiry, recor
                                                   record_time at, enum death death)
 {
     const struct record_handler *latest = NULL;
-    FOR_EACH (const struct record_handler, handler, handlers_at(inquiry, object))
+    const GPtrArray *handlers = handlers_at(inquiry, object);
+    inquiry_spend(inquiry, handlers ? handlers->len : 0);
+    FOR_EACH (const struct record_handler, handler, handlers)
         if (handler->registered_at < at && (!latest || handler->entered_at > latest->entered_at))
             latest = handler;
     return latest && had_ended(latest, at, death) ? latest : NULL;
+}
+
+/* They are picked out of the module's other handlers once, and kept under its offset 2. */
+static const GPtrArray *array_destructors_in(struct inquiry *inquiry, record_ref module)
+{
+    GPtrArray *found = handlers_at(inquiry, place_make(module, 2));
+    if (found)
+        return found;
+    found = g_ptr_array_new();
+    FOR_EACH (struct record_handler, handler, handlers_at(inquiry, place_make(module, 0))) {
+        const struct symbol *function =
+            symbols_find(inquiry->symbols, record_address(inquiry->record, handler->function));
+        if (function && (strstr(function->mangled, "__tcf_") ||
+                         strstr(function->mangled, "__cxx_global_array_dtor")))
+            g_ptr_array_add(found, handler);
+    }
+    g_hash_table_insert(inquiry->statics, GSIZE_TO_POINTER(place_make(module, 2)), found);
+    return found;
 }
 
 /* An array's destructor is registered from the line that declares the array. */
@@ -49,12 +69,9 @@ const struct record_handler *array_destructor_of(struct inquiry *inquiry, record
                                                  record_time at, enum death death)
 {
     FOR_EACH (const struct record_handler, handler,
-              handlers_at(inquiry, place_make(place_module(place), 0))) {
-        const struct symbol *function =
-            symbols_find(inquiry->symbols, record_address(inquiry->record, handler->function));
-        if (!function || !had_ended(handler, at, death) ||
-            !(strstr(function->mangled, "__tcf_") ||
-              strstr(function->mangled, "__cxx_global_array_dtor")))
+              array_destructors_in(inquiry, place_module(place))) {
+        inquiry_spend(inquiry, STEPS_PER_NAME);
+        if (!had_ended(handler, at, death))
             continue;
         const struct variable *variable =
             symbols_describe_variable(inquiry->symbols, record_address(inquiry->record, place));

@@ -62,6 +62,11 @@ struct cause *blame_dead_static(struct inquiry *inquiry, const struct record_thr
     return cause;
 }
 
+static bool is_among(GHashTable *threads, const struct record_actor *actor)
+{
+    return g_hash_table_contains(threads, GUINT_TO_POINTER(actor->number));
+}
+
 static void predict(struct inquiry *inquiry, const struct position *position,
                     const struct record_used_lock *used)
 {
@@ -87,12 +92,13 @@ static void predict(struct inquiry *inquiry, const struct position *position,
 
 void check_predictions(struct inquiry *inquiry)
 {
+    g_autoptr(GHashTable) involved = causes_threads(inquiry);
     g_autoptr(GPtrArray) positions = positions_recorded(inquiry, inquiry->exit);
     FOR_EACH (const struct position, position, positions) {
         const struct record_thread *thread = position->thread;
         if (!thread || position->stance == STANCE_BLOCKED ||
             thread->flags & (THREAD_RETURNED | THREAD_FINISHED) ||
-            causes_involve_thread(inquiry, position->actor.number))
+            is_among(involved, &position->actor) || !inquiry_goes_on(inquiry))
             continue;
         for (uint32_t i = 0; i < thread->used_lock_count; i++)
             predict(inquiry, position, &thread->used_locks[i]);
@@ -159,14 +165,14 @@ static void report_never_joined(struct inquiry *inquiry)
     if (severity == SEVERITY_NOTE && !inquiry_wants_notes(inquiry))
         return;
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) involved = causes_threads(inquiry);
     FOR_EACH_OWN(struct record_thread, thread, inquiry, RECORD_THREAD)
-    if (was_left_unjoined(thread) && !thread->actor.bent &&
-        !causes_involve_thread(inquiry, thread->actor.number))
+    if (was_left_unjoined(thread) && !thread->actor.bent && !is_among(involved, &thread->actor))
         add_to_count(counts, thread->actor.started);
     FOR_EACH_OWN(struct record_thread, thread, inquiry, RECORD_THREAD)
     {
         uint64_t count = was_left_unjoined(thread) ? take_count(counts, thread->actor.started) : 0;
-        if (!count)
+        if (!count || !inquiry_goes_on(inquiry))
             continue;
         struct cause *cause = blame_unjoined(inquiry, &thread->actor, severity);
         cause_explain(
@@ -183,12 +189,13 @@ static void note_live_threads(struct inquiry *inquiry)
 {
     g_autoptr(GPtrArray) positions = positions_recorded(inquiry, inquiry->exit);
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) involved = causes_threads(inquiry);
     FOR_EACH (const struct position, position, positions)
-        if (!causes_involve_thread(inquiry, position->actor.number))
+        if (!is_among(involved, &position->actor))
             add_to_count(counts, position->actor.started);
     FOR_EACH (const struct position, position, positions) {
         uint64_t count = take_count(counts, position->actor.started);
-        if (!count)
+        if (!count || !inquiry_goes_on(inquiry))
             continue;
         struct cause *cause = group_by_start(inquiry, &position->actor, SEVERITY_NOTE, "alive");
         cause_explain(cause,

@@ -1,7 +1,7 @@
 #include "analyzer/checks/timeline.h"
 
 /* Around each handler that takes part; a large program has thousands. */
-enum { NEIGHBOURS = 3, MOST_THREADS = 8 };
+enum { NEIGHBOURS = 3, MOST_THREADS = 8, MOST_EVENTS = 64 };
 
 struct drawing {
     struct inquiry *inquiry;
@@ -90,7 +90,7 @@ void timeline_draw(struct inquiry *inquiry, struct cause *cause)
     {
         const char *name =
             is_exit(teardown->kind) ? "exit" : record_string(inquiry->record, teardown->name);
-        if (name)
+        if (name && cause->finding->timeline->len < MOST_EVENTS)
             draw(&drawing, EVENT_TEARDOWN, lane_of(inquiry, teardown->actor.number), name,
                  teardown->began_at, teardown->handlers_done_at);
     }

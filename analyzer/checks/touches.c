@@ -51,19 +51,21 @@ static bool comes_from_crash(const struct use *use)
 static const struct record_crash *crash_of(const struct inquiry *inquiry,
                                            const struct record_touch *touch)
 {
-    FOR_EACH_OWN(struct record_crash, crash, inquiry, RECORD_CRASH)
-    if (crash->stack == touch->stack)
-        return crash;
+    FOR_EACH (const struct record_crash, crash,
+              inquiry_find(inquiry, CRASHES_BY_STACK, touch->stack))
+        if (!crash->head.inherited)
+            return crash;
     return NULL;
 }
 
 /* A lock that was initialised anew inside a dead static is alive again. */
 static bool was_revived(struct inquiry *inquiry, const struct use *use)
 {
-    FOR_EACH_OWN(struct record_touch, init, inquiry, RECORD_TOUCH)
-    if (init->action == TOUCH_INIT && init->place == use->touch->place &&
-        init->last_at > use->thing.handler->returned_at && init->first_at <= use->touch->last_at)
-        return true;
+    FOR_EACH (const struct record_touch, init,
+              inquiry_find(inquiry, INITS_BY_PLACE, use->touch->place))
+        if (!init->head.inherited && init->last_at > use->thing.handler->returned_at &&
+            init->first_at <= use->touch->last_at)
+            return true;
     return false;
 }
 
@@ -320,11 +322,16 @@ static const void *thing_key(const struct dead_thing *thing)
 }
 
 /* A register is evidence only where nothing better explains the crash, and one is enough. */
-static bool is_superseded(const struct use *use, const GPtrArray *uses)
+static bool is_superseded(const struct inquiry *inquiry, const struct use *use,
+                          const GPtrArray *uses)
 {
+    if (use->touch->action != TOUCH_REGISTER)
+        return false;
+    if (!inquiry_goes_on(inquiry))
+        return true;
+    inquiry_spend(inquiry, uses->len);
     FOR_EACH (const struct use, other, uses)
-        if (use->touch->action == TOUCH_REGISTER && other != use &&
-            other->severity == SEVERITY_ERROR &&
+        if (other != use && other->severity == SEVERITY_ERROR &&
             other->touch->actor.number == use->touch->actor.number &&
             (other->touch->action != TOUCH_REGISTER ||
              other->touch->first_at < use->touch->first_at))
@@ -337,13 +344,13 @@ void check_touches(struct inquiry *inquiry)
     g_autoptr(GPtrArray) uses = g_ptr_array_new_with_free_func(g_free);
     struct use joined;
     FOR_EACH_OWN(struct record_touch, touch, inquiry, RECORD_TOUCH)
-    if (join(inquiry, touch, &joined))
+    if (inquiry_goes_on(inquiry) && join(inquiry, touch, &joined))
         g_ptr_array_add(uses, g_memdup2(&joined, sizeof joined));
     g_ptr_array_sort(uses, by_weight);
     g_autoptr(GHashTable) by_thing = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     FOR_EACH (struct use, use, uses) {
-        if (is_superseded(use, uses))
+        if (is_superseded(inquiry, use, uses))
             continue;
         GPtrArray *group = g_hash_table_lookup(by_thing, thing_key(&use->thing));
         if (!group) {
@@ -353,5 +360,6 @@ void check_touches(struct inquiry *inquiry)
         g_ptr_array_add(group, use);
     }
     FOR_EACH (const GPtrArray, group, groups)
-        report(inquiry, group);
+        if (inquiry_goes_on(inquiry) || !inquiry->causes->len)
+            report(inquiry, group);
 }

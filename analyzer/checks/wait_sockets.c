@@ -65,6 +65,9 @@ static void list_sockets_by_descriptor(struct inquiry *inquiry, GArray *sockets)
     const GArray *open = snapshot ? snapshot->eventfds : NULL;
     FOR_EACH_OWN(struct record_descriptor, descriptor, inquiry, RECORD_DESCRIPTOR)
     {
+        if (!inquiry_goes_on(inquiry))
+            break;
+        inquiry_spend(inquiry, open ? open->len : 0);
         struct socket socket = {
             .hold = open ? HOLD_INNOCENT : HOLD_MAYBE, .name = "socket", .made = descriptor->stack};
         for (guint i = 0; open && i < open->len; i++) {

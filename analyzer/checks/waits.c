@@ -61,6 +61,9 @@ static void find_teardown(struct inquiry *inquiry, struct hang *hang)
 {
     FOR_EACH_OWN(struct record_teardown, teardown, inquiry, RECORD_TEARDOWN)
     {
+        if (!inquiry_goes_on(inquiry))
+            break;
+        inquiry_spend(inquiry, hang->positions->len);
         const struct position *position = positions_find(hang->positions, teardown->actor.tid);
         if ((!hang->teardown || teardown->began_at > hang->teardown->began_at) &&
             is_believed(inquiry, teardown) && (position || teardown->kind == TEARDOWN_PYTHON)) {
@@ -91,21 +94,31 @@ struct cause *hang_begin(struct inquiry *inquiry, struct hang *hang, const char 
     return cause;
 }
 
+struct futexes {
+    GHashTable *by_thread; /* its number -> struct position */
+    uint32_t waiter;
+};
+
 static bool waits_on_dead_lock(const struct cause *cause, const struct contact *contact,
                                const void *context)
 {
-    const struct hang *hang = context;
-    FOR_EACH (const struct position, position, hang->positions)
-        if (position->actor.number == contact->thread && contact->address &&
-            position->futex - contact->address < LOCK_SPAN &&
-            cause->finding->severity > SEVERITY_NOTE)
-            return true;
-    return cause->finding->kind == KIND_EXIT_RACE && contact->thread == hang->waiter->actor.number;
+    const struct futexes *futexes = context;
+    const struct position *position =
+        g_hash_table_lookup(futexes->by_thread, GUINT_TO_POINTER(contact->thread));
+    if (position && contact->address && position->futex - contact->address < LOCK_SPAN &&
+        cause->finding->severity > SEVERITY_NOTE)
+        return true;
+    return cause->finding->kind == KIND_EXIT_RACE && contact->thread == futexes->waiter;
 }
 
 static struct cause *explain_by_earlier_cause(struct inquiry *inquiry, struct hang *hang)
 {
-    struct cause *cause = causes_find(inquiry, waits_on_dead_lock, hang);
+    g_autoptr(GHashTable) by_thread = g_hash_table_new(NULL, NULL);
+    FOR_EACH (struct position, position, hang->positions)
+        if (position->futex)
+            g_hash_table_insert(by_thread, GUINT_TO_POINTER(position->actor.number), position);
+    struct cause *cause = causes_find(inquiry, waits_on_dead_lock,
+                                      &(struct futexes){by_thread, hang->waiter->actor.number});
     if (!cause)
         return NULL;
     cause->finding->severity = SEVERITY_ERROR;

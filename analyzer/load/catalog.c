@@ -1,5 +1,6 @@
 #include "analyzer/load/catalog.h"
 
+#include "analyzer/error.h"
 #include "analyzer/load/lineage.h"
 #include "analyzer/load/side_file.h"
 #include "analyzer/load/slots.h"
@@ -9,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_FOLDER_DEPTH = 32, ID_DIGITS = 16 };
+enum { MAX_FOLDER_DEPTH = 32, MAX_SLOTS = 1 << 24, ID_DIGITS = 16 };
 
 struct catalog {
     GPtrArray *problems;
@@ -137,6 +138,10 @@ static void add_slots(struct catalog *catalog, const char *path)
     int file = open_regular_file(path, &error);
     const char *folder = intern_folder_of(catalog, path);
     size_t count = file < 0 ? 0 : (size_t)lseek(file, 0, SEEK_END) / sizeof(struct record_slot) + 1;
+    if (count > MAX_SLOTS + 1) {
+        (void)FAIL(&error, "%s lists more than the limit of %d processes", path, MAX_SLOTS);
+        count = 0;
+    }
     for (size_t index = 0; index < count; index++) {
         struct record_slot slot;
         if (slot_read(file, index, path, &slot, error ? NULL : &error) != SLOT_READ ||

@@ -187,7 +187,10 @@ static void index_entries(struct record *record, const char *name)
         }
         offset += head->size;
     }
-    if (record->size < header->used)
+    if (header->used > RECORD_MAX_SIZE)
+        record->damage = g_strdup_printf("%s is damaged: it claims more than the limit of %d MB",
+                                         name, RECORD_MAX_SIZE >> 20);
+    else if (record->size < header->used)
         record->damage = g_strdup_printf("%s is cut short: it has %zu of %" G_GUINT64_FORMAT
                                          " bytes, so its later events are lost",
                                          name, record->size, header->used);

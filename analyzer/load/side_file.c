@@ -74,7 +74,9 @@ static bool merge_file(const char *path, json_t *whole, GError **error)
     size = bytes ? pread(file, bytes, (size_t)size, 0) : -1;
     close(file);
     bool merged = size >= 0 ? merge_lines(bytes, (size_t)size, path, whole, error)
-                            : FAIL(error, "%s is unreadable, or too large to be exitsan's", path);
+                  : bytes   ? FAIL(error, "cannot read %s: %s", path, g_strerror(errno))
+                            : FAIL(error, "%s is larger than the limit of %d MB", path,
+                                   MAX_SIDE_FILE_SIZE >> 20);
     g_free(bytes);
     return merged;
 }
