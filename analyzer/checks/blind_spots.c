@@ -23,6 +23,12 @@ static const struct {
                         "freed were not traced"},
     {SLOT_DARWIN, "it ran on macOS, where freed blocks, guard pages, pools and launches are not "
                   "recorded, and frames of the system's libraries have no names"},
+    {SLOT_SANDBOXED, "it put itself under a seccomp filter, which exitsan's own system calls might "
+                     "have broken, so nothing after that was seen"},
+    {SLOT_LOST_CHILD,
+     "it started processes that were not observed: they could not reach the records "
+     "folder, or were forked by a signal handler"},
+    {SLOT_SHORT_OF_MEMORY, "it had too little memory to spare, so some checks were left out"},
     {SLOT_NOT_INTERPOSED, "exitsan's library was loaded but could not intercept anything"},
     {SLOT_PYTHON_UNSUPPORTED,
      "its Python interpreter is not supported, so stacks show native frames alone"},

@@ -177,14 +177,21 @@ static bool begin_forked_image(void)
     heap_after_fork();
     ledger_after_fork();
     crash_after_fork();
-    if (image.slot) {
-        own.flags |= image.slot->flags & ~(uint32_t)SLOT_HAS_RECORD;
-        platform_unmap_slot(SWAP(image.slot, NULL));
-    }
+    struct record_slot *parent = SWAP(image.slot, NULL);
+    if (parent)
+        own.flags |= parent->flags & ~(uint32_t)(SLOT_HAS_RECORD | SLOT_LOST_CHILD);
     if (current_test[0])
         TEXT_COPY(own.test, current_test);
     own.kind = SLOT_FORK;
-    return take_slot();
+    if (!take_slot()) {
+        /* The one thing that a child writes to its parent's slot: nobody else could say it. */
+        if ((image.slot = parent))
+            SET_BITS(parent->flags, SLOT_LOST_CHILD);
+        return false;
+    }
+    if (parent)
+        platform_unmap_slot(parent);
+    return true;
 }
 
 bool image_start(void)
@@ -218,6 +225,17 @@ void image_set_flags(uint32_t flags)
     UPDATE_SLOT(SET_BITS, flags, flags);
 }
 
+void image_step_aside(enum slot_flag why)
+{
+    if (!image_is_watched())
+        return;
+    image_set_flags(why);
+    STORE(image.life->state, IMAGE_UNWATCHED);
+    /* The end of a teardown would go unseen, and look like a hang. */
+    if (SWAP(image.life->record, IMAGE_UNWATCHED) == IMAGE_WATCHED)
+        STORE(record_header()->teardowns, 0);
+}
+
 void image_set_record_errno(int error)
 {
     UPDATE_SLOT(STORE, record_errno, error);
@@ -248,7 +266,8 @@ void image_note_launch(int pid, record_time when, const char *path, char *const 
     platform_add_working_directory(&directory);
     char *const path_alone[] = {(char *)path, NULL};
     set_command(&launch, arguments && *arguments ? arguments : path_alone);
-    platform_append_slot(slots_path, &launch, NULL);
+    if (platform_append_slot(slots_path, &launch, NULL) != 0 && pid != image.pid)
+        image_set_flags(SLOT_LOST_CHILD);
 }
 
 void image_variable_set(const char *name, const char *value)

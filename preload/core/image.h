@@ -39,6 +39,9 @@ static inline bool image_is_own(void)
  * arrives meanwhile waits a bounded time. Gives whether it ended as IMAGE_WATCHED. */
 bool image_run_once(uint32_t *state, bool (*work)(void));
 
+/* Stops watching for good, and says why. */
+void image_step_aside(enum slot_flag why);
+
 void image_set_end(enum slot_end end, int status);
 void image_set_flags(uint32_t flags);
 void image_set_record_errno(int error);

@@ -90,6 +90,19 @@ void signals_start(void)
         take_over(fatal_signals[i]);
 }
 
+void signals_stop(void)
+{
+    static bool stopped; /* under a first filter, even asking may be fatal */
+    if (SWAP(stopped, true))
+        return;
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction current;
+        if (platform_sigaction(fatal_signals[i], NULL, &current) == 0 &&
+            is_ours(current.sa_sigaction))
+            platform_sigaction(fatal_signals[i], &program_actions[i], NULL);
+    }
+}
+
 static int set_fatal_action(int signal, const struct sigaction *action, struct sigaction *old)
 {
     struct sigaction *believed = program_action(signal);

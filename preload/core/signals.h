@@ -6,6 +6,8 @@
 #include "preload/platform/platform.h"
 
 void signals_start(void);
+/* Gives the kernel the actions that the program believes it has. */
+void signals_stop(void);
 bool signals_is_fatal(int signal);
 /* sigaction, for any signal. */
 int signals_set_action(int signal, const struct sigaction *action, struct sigaction *old,

@@ -87,6 +87,9 @@ enum slot_flag {
     SLOT_FOREIGN_HEAP = 1 << 6,   /* freed blocks cannot be held back from this allocator */
     SLOT_NOT_INTERPOSED = 1 << 7, /* the library was loaded, but denied its interposing */
     SLOT_DARWIN = 1 << 8,
+    SLOT_SANDBOXED = 1 << 9,   /* it went under a seccomp filter, and was watched no further */
+    SLOT_LOST_CHILD = 1 << 10, /* a child of its could not be given a slot */
+    SLOT_SHORT_OF_MEMORY = 1 << 11,
 };
 
 struct record_slot {

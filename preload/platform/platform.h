@@ -45,6 +45,9 @@ uint64_t platform_monotonic_ns(void);
 uint64_t platform_wall_ns(void);
 void platform_sleep(uint64_t nanoseconds);
 void platform_yield(void);
+/* Linux only. From now on every function here fails, or does nothing, rather than call the kernel.
+ */
+void platform_stop_system_calls(void);
 /* Calls `child` in the child of each fork(). */
 void platform_on_fork(void (*child)(void));
 /* Calls `last` after every other exit handler and library destructor. */

@@ -1,6 +1,7 @@
 /* Timed waits that no other thread can end without a signal or a descriptor, both of which the
  * program would notice. They are made in slices, and look between slices for a wake-up. */
 #include "preload/adapters/hooks.h"
+#include "preload/core/image.h"
 #include "preload/core/locks.h"
 #include "preload/provoke/waiters.h"
 
@@ -11,13 +12,16 @@
 
 #define SLICE (4 * MILLISECOND)
 
+DECLARE_REAL(poll);
 DECLARE_REAL(ppoll);
 DECLARE_REAL(pselect);
 DECLARE_REAL(select);
+DECLARE_REAL(epoll_wait);
 DECLARE_REAL(epoll_pwait);
 DECLARE_REAL(sem_clockwait);
 
-/* Returns 0 if the slice ran out. */
+/* Returns 0 if the slice ran out. With no mask it makes the very call that the program asked for,
+ * which is the one that a seccomp filter allows. */
 typedef int (*slice_function)(void *call, const struct timespec *span, const sigset_t *mask);
 
 static int wait_in_slices(slice_function slice, void *call, const struct timespec *span,
@@ -32,14 +36,24 @@ static int wait_in_slices(slice_function slice, void *call, const struct timespe
     /* Signals come in only during a slice, so that each still interrupts the call. */
     sigset_t own_mask = {0};
     platform_block_signals(&own_mask);
-    int result;
-    do {
+    int result = 0;
+    bool over = false;
+    while (!over && image_is_watched()) {
         struct timespec part = time_left(smaller(deadline, platform_monotonic_ns() + SLICE));
         result = slice(call, &part, mask ? mask : &own_mask);
-    } while (result == 0 && platform_monotonic_ns() < deadline && LOAD(waiter->wake) == WAKE_NONE);
+        over = result || platform_monotonic_ns() >= deadline || LOAD(waiter->wake) != WAKE_NONE;
+    }
     waiter_end(waiter);
     platform_restore_signals(&own_mask);
-    return result;
+    if (over)
+        return result;
+    struct timespec rest = time_left(deadline);
+    return slice(call, &rest, mask);
+}
+
+static int in_milliseconds(const struct timespec *span)
+{
+    return span ? (int)(span->tv_sec * 1000 + (span->tv_nsec + 999999) / 1000000) : -1;
 }
 
 #define MILLISECONDS(count) \
@@ -48,11 +62,14 @@ static int wait_in_slices(slice_function slice, void *call, const struct timespe
 struct poll_call {
     struct pollfd *files;
     nfds_t count;
+    bool is_plain;
 };
 
 static int poll_slice(void *argument, const struct timespec *span, const sigset_t *mask)
 {
     const struct poll_call *call = argument;
+    if (call->is_plain && !mask)
+        return REAL(poll)(call->files, call->count, in_milliseconds(span));
     return REAL(ppoll)(call->files, call->count, span, mask);
 }
 
@@ -64,19 +81,22 @@ static int wakeable_ppoll(struct pollfd *files, nfds_t count, const struct times
 
 static int wakeable_poll(struct pollfd *files, nfds_t count, int timeout)
 {
-    return wait_in_slices(poll_slice, &(struct poll_call){files, count}, MILLISECONDS(timeout),
-                          NULL, CALLER);
+    return wait_in_slices(poll_slice, &(struct poll_call){files, count, true},
+                          MILLISECONDS(timeout), NULL, CALLER);
 }
 
 struct epoll_call {
     int file, most;
     struct epoll_event *events;
+    bool is_plain;
 };
 
 static int epoll_slice(void *argument, const struct timespec *span, const sigset_t *mask)
 {
     const struct epoll_call *call = argument;
-    int timeout = span ? (int)(span->tv_sec * 1000 + (span->tv_nsec + 999999) / 1000000) : -1;
+    int timeout = in_milliseconds(span);
+    if (call->is_plain && !mask)
+        return REAL(epoll_wait)(call->file, call->events, call->most, timeout);
     return REAL(epoll_pwait)(call->file, call->events, call->most, timeout, mask);
 }
 
@@ -89,7 +109,7 @@ static int wakeable_epoll_pwait(int file, struct epoll_event *events, int most, 
 
 static int wakeable_epoll_wait(int file, struct epoll_event *events, int most, int timeout)
 {
-    return wait_in_slices(epoll_slice, &(struct epoll_call){file, most, events},
+    return wait_in_slices(epoll_slice, &(struct epoll_call){file, most, events, true},
                           MILLISECONDS(timeout), NULL, CALLER);
 }
 

@@ -13,6 +13,15 @@
 extern void *__libc_stack_end;
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void), void *dso);
 
+uint32_t linux_calls;
+
+void platform_stop_system_calls(void)
+{
+    for (int tries = 0; tries < 1000 && !REPLACE(linux_calls, 0, CALLS_STOPPED); tries++)
+        platform_sleep(MILLISECOND);
+    SET_BITS(linux_calls, CALLS_STOPPED);
+}
+
 int platform_pid(void)
 {
     return (int)SYSCALL(getpid);
@@ -78,21 +87,22 @@ uint64_t platform_random(void)
     return hash_add(bits, platform_wall_ns());
 }
 
-static uint64_t read_clock(clockid_t clock)
+/* A coarse clock needs neither the kernel nor the CPU's counter, which seccomp may forbid too. */
+static uint64_t read_clock(clockid_t fine, clockid_t coarse)
 {
     struct timespec now;
-    LIBC(clock_gettime)(clock, &now);
+    LIBC(clock_gettime)(linux_calls_stopped() ? coarse : fine, &now);
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
 uint64_t platform_monotonic_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return read_clock(CLOCK_MONOTONIC, CLOCK_MONOTONIC_COARSE);
 }
 
 uint64_t platform_wall_ns(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return read_clock(CLOCK_REALTIME, CLOCK_REALTIME_COARSE);
 }
 
 void platform_sleep(uint64_t nanoseconds)

@@ -14,12 +14,14 @@ DECLARE_REAL(sigaction);
 void platform_block_signals(sigset_t *old)
 {
     uint64_t all = UINT64_MAX;
+    ADD(linux_calls, 1);
     SYSCALL(rt_sigprocmask, SIG_BLOCK, &all, old, KERNEL_SIGSET_SIZE);
 }
 
 void platform_restore_signals(const sigset_t *old)
 {
     SYSCALL(rt_sigprocmask, SIG_SETMASK, old, NULL, KERNEL_SIGSET_SIZE);
+    SUBTRACT(linux_calls, 1);
 }
 
 int platform_sigaction(int signal, const struct sigaction *action, struct sigaction *old)
@@ -81,7 +83,7 @@ NOINLINE void platform_attempt(void (*function)(void *), void *argument)
     void *volatile call_argument = argument;
     if (LIBC(_setjmp)(attempt) == 0)
         call(call_argument);
-    platform_restore_signals(&mask);
+    SYSCALL(rt_sigprocmask, SIG_SETMASK, &mask, NULL, KERNEL_SIGSET_SIZE);
 }
 
 void platform_abandon_attempt(void)
@@ -120,9 +122,11 @@ void platform_die_on_return(int signal, const siginfo_t *info)
 {
     /* The same siginfo at the same instruction, so that the core file is the native one. */
     const uintptr_t default_action[4] = {(uintptr_t)SIG_DFL};
-    SYSCALL(rt_sigaction, signal, default_action, NULL, KERNEL_SIGSET_SIZE);
-    if (SYSCALL(rt_tgsigqueueinfo, platform_pid(), platform_tid(), signal, info) != 0)
-        SYSCALL(tgkill, platform_pid(), platform_tid(), signal);
+    FORCED_SYSCALL(rt_sigaction, signal, default_action, NULL, KERNEL_SIGSET_SIZE);
+    long pid = FORCED_SYSCALL(getpid);
+    long tid = FORCED_SYSCALL(gettid);
+    if (FORCED_SYSCALL(rt_tgsigqueueinfo, pid, tid, signal, info) != 0)
+        FORCED_SYSCALL(tgkill, pid, tid, signal);
 }
 
 bool platform_is_abort(uintptr_t frame)

@@ -5,10 +5,22 @@
 
 #include "preload/platform/platform.h"
 
+#include <errno.h>
 #include <sys/syscall.h>
 
+/* How many threads have blocked their signals and need one more call to undo that, and this bit. */
+enum { CALLS_STOPPED = 1 << 30 };
+extern uint32_t linux_calls;
+
+static inline bool linux_calls_stopped(void)
+{
+    return unlikely(PEEK(linux_calls) & CALLS_STOPPED);
+}
+
 /* Gives the result, or minus an errno value. */
-#define SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
+#define SYSCALL(...) (linux_calls_stopped() ? -ENOSYS : FORCED_SYSCALL(__VA_ARGS__))
+/* For a process that is dying anyway. */
+#define FORCED_SYSCALL(...) SYSCALL_PADDED(__VA_ARGS__, 0, 0, 0, 0, 0, 0, 0)
 #define SYSCALL_PADDED(name, a, b, c, d, e, f, ...) \
     cpu_syscall(SYS_##name, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 

@@ -120,5 +120,5 @@ void platform_at_thread_end(void (*action)(void))
 _Noreturn void platform_end_thread(void)
 {
     for (;;)
-        SYSCALL(exit, 0);
+        FORCED_SYSCALL(exit, 0);
 }
