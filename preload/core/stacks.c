@@ -79,6 +79,8 @@ static record_ref recall(const struct memo *memo, uint64_t key, const struct reg
         (PEEK(memo->proof.needs_fp) && PEEK(memo->fp) != here->fp))
         return 0;
     record_ref stack = PEEK(memo->stack);
+    if (!stack) /* it has no proof, and its words are left over from other stacks */
+        return 0;
     uint32_t count = (uint32_t)smaller(LOAD(memo->proof.count), PROOF_WORDS);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t offset = PEEK(memo->proof.offsets[i]);
