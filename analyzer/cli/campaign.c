@@ -10,12 +10,25 @@
 #include <ftw.h>
 #include <inttypes.h>
 #include <sys/random.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { OPEN_FOLDERS = 4 };
 
+static bool is_foreign_link(const char *path)
+{
+    g_autofree char *plain = g_canonicalize_filename(path, NULL);
+    struct stat status;
+    return lstat(plain, &status) == 0 && S_ISLNK(status.st_mode) && status.st_uid != 0 &&
+           status.st_uid != geteuid();
+}
+
 static char *make_folder(const char *named, GError **error)
 {
+    if (named && is_foreign_link(named)) {
+        (void)FAIL(error, "cannot keep records in %s: it is a link that another user made", named);
+        return NULL;
+    }
     g_autofree char *path =
         named ? g_strdup(named) : g_build_filename(g_get_tmp_dir(), "exitsan-XXXXXX", NULL);
     bool made = named ? g_mkdir_with_parents(path, 0700) == 0 : g_mkdtemp(path) != NULL;

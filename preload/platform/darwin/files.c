@@ -43,7 +43,7 @@ static void make_parent_folders(const char *path)
     TEXT_COPY(folder, path);
     for (char *slash = folder; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = '\0';
-        mkdir(folder, 0777);
+        mkdir(folder, 0700);
     }
 }
 
