@@ -28,8 +28,10 @@ static struct free_list free_handlers, quick_handlers;
 static bool any_returned;
 static THREAD_LOCAL unsigned finalizing;
 static THREAD_LOCAL uintptr_t current_object;
-/* The handlers that this thread's dlclose has run, chained until it returns. */
-static THREAD_LOCAL record_ref unloading;
+/* The handlers that dlclose has run, chained until their library is known to have gone. They are
+ * added under the loader's lock, which a dlclose has let go of some time before it returns. */
+static record_ref unloading;
+static THREAD_LOCAL record_ref last_unloading;
 
 static struct handler *handler_by_id(uint32_t id)
 {
@@ -108,6 +110,14 @@ static struct record_handler *entry_for(const struct handler *handler, record_pl
     return entry;
 }
 
+static void add_to_unloading(struct record_handler *entry)
+{
+    last_unloading = record_ref_of(entry);
+    do
+        entry->next = LOAD(unloading);
+    while (!REPLACE(unloading, entry->next, last_unloading));
+}
+
 static struct record_handler *note_entry(const struct handler *handler)
 {
     if (!self.teardown || !record_ready())
@@ -136,7 +146,7 @@ static struct record_handler *note_entry(const struct handler *handler)
         .test = handler->test,
     };
     if (self.actor.teardown == TEARDOWN_DLCLOSE)
-        entry->next = SWAP(unloading, record_ref_of(entry));
+        add_to_unloading(entry);
     record_publish(entry, RECORD_HANDLER);
     return entry;
 }
@@ -220,11 +230,28 @@ void handlers_forget_quick(const void *owner)
             handler_by_id(id)->function = NULL;
 }
 
+/* The time is read first: whoever loses the chain goes on to use the next load's statics. */
+static void end_graves(record_ref first)
+{
+    record_time now = first ? image_now() : 0;
+    if (!first || !REPLACE(unloading, first, 0) || !record_exists())
+        return;
+    for (struct record_handler *entry = record_at(first), *next;
+         entry && !entry->gone_at && !entry->head.inherited; entry = next) {
+        next = record_at(entry->next);
+        STORE(entry->gone_at, now); /* from here on it may be reused */
+    }
+}
+
 void handlers_unloaded(void)
 {
-    struct record_handler *entry = record_at(SWAP(unloading, 0));
-    for (; entry && record_exists(); entry = record_at(entry->next))
-        entry->gone_at = image_now();
+    end_graves(SWAP(last_unloading, 0));
+}
+
+void handlers_module_arrived(void)
+{
+    if (!last_unloading) /* or else a destructor is loading it */
+        end_graves(LOAD(unloading));
 }
 
 bool handlers_any_returned(void)

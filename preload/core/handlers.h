@@ -28,6 +28,8 @@ void handlers_forget_quick(const void *owner);
 /* The calling thread's dlclose has returned, so the statics that it destroyed are graves no more:
  * their addresses mean the next load's. */
 void handlers_unloaded(void);
+/* The same for another thread's dlclose, which this load has overtaken. */
+void handlers_module_arrived(void);
 
 bool handlers_any_returned(void);
 /* The address of the object that the calling thread is destroying, or 0. */

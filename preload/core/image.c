@@ -9,6 +9,7 @@
 #include "preload/core/signals.h"
 #include "preload/core/teardown.h"
 #include "preload/core/threads.h"
+#include "preload/core/unmapping.h"
 
 #include <string.h>
 
@@ -16,6 +17,8 @@
 
 static struct image_life life_before_start;
 struct image image = {.life = &life_before_start};
+
+THREAD_LOCAL bool image_leaves_child_alone;
 
 static struct record_slot own; /* the slot as it was written: what a forked child starts from */
 static char slots_path[LONGEST_PATH];
@@ -169,26 +172,33 @@ static bool begin_image(void)
     return true;
 }
 
+/* The one thing that a child writes to its parent's slot: nobody else could say it. */
+static bool stay_unwatched(struct record_slot *parent)
+{
+    if ((image.slot = parent))
+        SET_BITS(parent->flags, SLOT_LOST_CHILD);
+    return false;
+}
+
 static bool begin_forked_image(void)
 {
+    if (image_leaves_child_alone)
+        return stay_unwatched(image.slot);
     image.forks++;
     threads_after_fork();
     teardown_after_fork();
     heap_after_fork();
     ledger_after_fork();
     crash_after_fork();
+    unmapping_after_fork();
     struct record_slot *parent = SWAP(image.slot, NULL);
     if (parent)
         own.flags |= parent->flags & ~(uint32_t)(SLOT_HAS_RECORD | SLOT_LOST_CHILD);
     if (current_test[0])
         TEXT_COPY(own.test, current_test);
     own.kind = SLOT_FORK;
-    if (!take_slot()) {
-        /* The one thing that a child writes to its parent's slot: nobody else could say it. */
-        if ((image.slot = parent))
-            SET_BITS(parent->flags, SLOT_LOST_CHILD);
-        return false;
-    }
+    if (!take_slot())
+        return stay_unwatched(parent);
     if (parent)
         platform_unmap_slot(parent);
     return true;
@@ -246,9 +256,10 @@ void image_saw_export(size_t index)
     UPDATE_SLOT(SET_BITS, exports_seen, UINT64_C(1) << index);
 }
 
-void image_note_launch(int pid, record_time when, const char *path, char *const *arguments)
+static void describe_launch(struct record_slot *launch, int pid, record_time when, const char *path,
+                            char *const *arguments)
 {
-    struct record_slot launch = {
+    *launch = (struct record_slot){
         .version = RECORD_VERSION,
         .kind = SLOT_LAUNCH,
         .id = hash_add(when, (uint64_t)pid),
@@ -258,16 +269,31 @@ void image_note_launch(int pid, record_time when, const char *path, char *const 
         .parent_pid = pid == image.pid ? own.parent_pid : image.pid,
         .rank = -1,
     };
-    memcpy(launch.magic, SLOT_MAGIC, RECORD_MAGIC_SIZE);
-    TEXT_COPY(launch.host, own.host);
-    TEXT_COPY(launch.run, own.run);
-    TEXT_COPY(launch.test, current_test[0] ? current_test : own.test);
-    struct text directory = TEXT_IN(launch.directory);
+    memcpy(launch->magic, SLOT_MAGIC, RECORD_MAGIC_SIZE);
+    TEXT_COPY(launch->host, own.host);
+    TEXT_COPY(launch->run, own.run);
+    TEXT_COPY(launch->test, current_test[0] ? current_test : own.test);
+    struct text directory = TEXT_IN(launch->directory);
     platform_add_working_directory(&directory);
     char *const path_alone[] = {(char *)path, NULL};
-    set_command(&launch, arguments && *arguments ? arguments : path_alone);
-    if (platform_append_slot(slots_path, &launch, NULL) != 0 && pid != image.pid)
+    set_command(launch, arguments && *arguments ? arguments : path_alone);
+}
+
+void image_note_launch(int pid, record_time when, const char *path, char *const *arguments)
+{
+    /* Not on the stack, where a crash handler that runs a debugger may have no room for it. */
+    static struct record_slot spare;
+    static bool spare_in_use;
+    struct record_slot *launch = SWAP(spare_in_use, true) ? platform_map(sizeof *launch) : &spare;
+    if (!launch)
+        return;
+    describe_launch(launch, pid, when, path, arguments);
+    if (platform_append_slot(slots_path, launch, NULL) != 0 && pid != image.pid)
         image_set_flags(SLOT_LOST_CHILD);
+    if (launch == &spare)
+        STORE(spare_in_use, false);
+    else
+        platform_unmap(launch, sizeof *launch);
 }
 
 void image_variable_set(const char *name, const char *value)

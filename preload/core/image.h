@@ -22,6 +22,9 @@ extern struct image {
     uint32_t forks; /* between the exec and this image */
 } image;
 
+/* Set around a fork whose child must find everything as it was, and so cannot be watched. */
+extern THREAD_LOCAL bool image_leaves_child_alone;
+
 bool image_start(void);
 
 static inline bool image_is_watched(void)

@@ -1,6 +1,6 @@
 #include "preload/core/index.h"
 
-#include "preload/platform/platform.h"
+#include "preload/core/image.h"
 
 enum { BUCKETS = 4096, MOST_NODES = 1 << 18 };
 
@@ -18,6 +18,8 @@ void *lazy_table_map(void **table, size_t size)
     void *mapped = platform_map(size);
     if (mapped && !REPLACE(*table, NULL, mapped))
         platform_unmap(mapped, size);
+    if (!mapped && image_is_watched())
+        image_set_flags(SLOT_SHORT_OF_MEMORY);
     return LOAD(*table);
 }
 

@@ -2,6 +2,7 @@
 
 #include "preload/adapters/hooks.h"
 #include "preload/core/graves.h"
+#include "preload/core/handlers.h"
 #include "preload/core/index.h"
 #include "preload/core/python.h"
 #include "preload/core/record.h"
@@ -50,6 +51,7 @@ void modules_arrived(uintptr_t address)
         !platform_may_unload(&module))
         return;
     modules_changed();
+    handlers_module_arrived();
     welcome(&module, NULL);
     hooks_install(&module);
 }

@@ -5,6 +5,7 @@
 #include "preload/core/stacks.h"
 #include "preload/core/threads.h"
 #include "preload/core/touches.h"
+#include "preload/core/unmapping.h"
 
 enum { MOST_STANDINGS = 256, MOST_LOCK_USERS = 4, PATIENCE_STEPS = 1000, STEPS_AT_EXIT = 4 };
 #define PATIENCE_STEP (MILLISECOND / 10)
@@ -106,14 +107,21 @@ static bool write_at_exit(const struct seen_thread *thread, void *survey)
     return write_standing(&seen, survey);
 }
 
+static bool survey_threads(bool (*visit)(const struct seen_thread *, void *), struct survey *survey)
+{
+    unmapping_hold_off();
+    bool seen = platform_each_thread(visit, survey);
+    unmapping_allow();
+    return seen;
+}
+
 void snapshot_threads(record_ref cause, int signal)
 {
     struct survey survey = {.cause = cause,
                             .room = MOST_STANDINGS,
                             .signal = signal,
                             .patience = signal ? PATIENCE_STEPS : STEPS_AT_EXIT};
-    if (!platform_each_thread(signal ? write_standing : write_at_exit, &survey) &&
-        threads_were_started())
+    if (!survey_threads(signal ? write_standing : write_at_exit, &survey) && threads_were_started())
         record_dropped(DROP_STANDINGS);
 }
 
@@ -134,7 +142,7 @@ void snapshot_lock_users(record_ref cause, uintptr_t lock, size_t size, int hold
                             .lock_size = size,
                             .holder = holder,
                             .patience = PATIENCE_STEPS / 10};
-    platform_each_thread(write_if_lock_user, &survey);
+    survey_threads(write_if_lock_user, &survey);
 }
 
 static bool belongs_to(const struct record_thread *entry, const struct grave *library)
@@ -176,5 +184,5 @@ void snapshot_threads_inside(const struct grave *library)
 {
     struct survey survey = {.library = library, .patience = PATIENCE_STEPS / 2};
     if (threads_were_started())
-        platform_each_thread(touch_if_inside, &survey);
+        survey_threads(touch_if_inside, &survey);
 }

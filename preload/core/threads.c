@@ -44,7 +44,7 @@ void threads_start(void)
     if (!platform_is_main_thread())
         return;
     platform_stack_bounds(0, &self.stack_start, &self.stack_end);
-    void *stack = NULL;
+    static void *stack;
     platform_lend_signal_stack(&stack, signal_stack_size(self.stack_end - self.stack_start));
 }
 
@@ -240,6 +240,19 @@ static void lend_signal_stack(struct thread *thread)
     if (!thread->signal_stack)
         thread->signal_stack_size = size;
     platform_lend_signal_stack(&thread->signal_stack, thread->signal_stack_size);
+}
+
+void threads_unmap_spare_stacks(void)
+{
+    struct free_list emptied = {0};
+    for (uint32_t id; (id = free_list_pop(&free_threads, link_of));) {
+        struct thread *thread = &TABLE->threads[id];
+        if (thread->signal_stack)
+            platform_unmap(SWAP(thread->signal_stack, NULL), thread->signal_stack_size);
+        free_list_push(&emptied, id, link_of(id));
+    }
+    for (uint32_t id; (id = free_list_pop(&emptied, link_of));)
+        free_list_push(&free_threads, id, link_of(id));
 }
 
 void *thread_run(void *argument)

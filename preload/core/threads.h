@@ -36,6 +36,8 @@ extern THREAD_LOCAL struct self {
 void threads_start(void);
 void threads_after_fork(void);
 bool threads_were_started(void);
+/* The signal stacks that are kept for later threads. */
+void threads_unmap_spare_stacks(void);
 
 /* The calling thread's entry, made if its creation was not seen; null if it cannot be written. */
 struct record_thread *thread_entry(void);

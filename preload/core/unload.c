@@ -9,6 +9,7 @@
 #include "preload/core/stacks.h"
 #include "preload/core/teardown.h"
 #include "preload/core/touches.h"
+#include "preload/core/unmapping.h"
 #include "preload/provoke/provoke.h"
 
 enum { MOST_CALLBACKS = 1024 };
@@ -76,10 +77,17 @@ void unload_begin(struct unload *unload, void *handle, uintptr_t caller)
 void unload_module_finalizing(uintptr_t address)
 {
     struct loaded_module module;
+    unmapping_is_over();
     if (current && platform_find_module(address, &module))
         add_candidate(current, &module);
     else if (!teardown_exit_has_begun()) /* a dlclose that no wrapper saw */
         modules_changed();
+}
+
+void unload_module_finalized(void)
+{
+    if (current && image_is_watched())
+        unmapping_may_begin();
 }
 
 static bool still_registered(const struct callback *callback)
@@ -101,7 +109,9 @@ static void note_callbacks_into(const struct grave *library)
 {
     for (uint32_t i = 0; i < LOAD(callback_count); i++) {
         struct callback callback = callbacks[i];
-        if (callback.pointer - library->start >= library->size)
+        /* Another thread may have loaded a library in its place already. */
+        if (callback.pointer - library->start >= library->size ||
+            modules_may_unload(callback.pointer))
             continue;
         callbacks[i] = (struct callback){0};
         if (still_registered(&callback))
@@ -141,6 +151,7 @@ void unload_end(struct unload *unload)
     if (current != unload)
         return;
     current = unload->outer;
+    unmapping_is_over();
     /* A dlclose inside a destructor is put off until the outer one finishes. */
     bool unloaded = false;
     for (size_t i = 0; i < unload->count && record_exists() && unload->teardown; i++) {

@@ -21,6 +21,7 @@ struct unload {
 void unload_begin(struct unload *unload, void *handle, uintptr_t caller);
 /* The destructors of the module that holds `address` are running. */
 void unload_module_finalizing(uintptr_t address);
+void unload_module_finalized(void);
 void unload_end(struct unload *unload);
 
 /* Remembers where the program handed out a pointer into a library that can be unloaded: signal

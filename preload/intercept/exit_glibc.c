@@ -101,4 +101,5 @@ INTERCEPT(void, __cxa_finalize, void *owner)
     REAL(__cxa_finalize)(owner);
     handlers_finalizing(false);
     handlers_forget_quick(owner);
+    unload_module_finalized();
 }

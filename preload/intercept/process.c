@@ -1,6 +1,5 @@
 /* Starting other programs. Each launch leaves a slot, so that one that drops the preload is known
- * to have gone unwatched. These may run in a vfork child, and so write to no memory but the stack.
- */
+ * to have gone unwatched. These may run in a vfork child, and so change nothing that lasts. */
 #include "preload/core/crash.h"
 #include "preload/core/image.h"
 
@@ -8,14 +7,8 @@
 #include <stdarg.h>
 #include <unistd.h>
 
-/* Shells try every folder on the path, and only the try that can work is a launch. */
-static bool may_run(const char *path, bool searches)
+static NOINLINE bool is_on_path(const char *path)
 {
-    bool has_folder = false;
-    for (const char *letter = path; *letter; letter++)
-        has_folder |= *letter == '/';
-    if (has_folder || !searches)
-        return platform_can_execute(path);
     const char *folders = text_find_variable(platform_environment(), "PATH");
     for (const char *folder = folders ? folders : "/bin:/usr/bin", *end = folder; *end;
          folder = end + 1) {
@@ -30,6 +23,14 @@ static bool may_run(const char *path, bool searches)
             return true;
     }
     return false;
+}
+
+/* Shells try every folder on the path, and only the try that can work is a launch. */
+static bool may_run(const char *path, bool searches)
+{
+    for (const char *letter = path; searches && *letter; letter++)
+        searches = *letter != '/';
+    return searches ? is_on_path(path) : platform_can_execute(path);
 }
 
 static void before_exec(const char *path, bool searches, char *const *arguments)

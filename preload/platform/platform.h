@@ -62,6 +62,8 @@ void platform_unmap(void *memory, size_t size);
 void platform_wipe_on_fork(void *memory, size_t size);
 /* Keeps a range that has just been unmapped from being mapped again, for a while. */
 void platform_reserve(uintptr_t start, size_t size);
+/* Linux only. Whether address space that is never touched counts against a limit. */
+bool platform_limits_memory(void);
 size_t platform_page_size(void);
 bool platform_is_readable(uintptr_t address);
 /* The usable size of a block that is about to be freed, or 0 if it must go straight to free(). */
@@ -92,6 +94,10 @@ struct record_file {
  * its address. */
 int platform_create_record(const char *path, struct record_file *file, size_t keep);
 int platform_commit_record(const char *path, struct record_file *file, size_t size);
+/* Linux only. Gives back the address space that a new limit leaves no room for. */
+void platform_shrink_record(struct record_file *file);
+/* Linux only. Puts a private copy in the place of the mapping. */
+void platform_detach_record(const struct record_file *file);
 void platform_describe_file(const char *path, uint64_t *size, uint64_t *mtime);
 bool platform_can_execute(const char *path);
 
@@ -157,8 +163,9 @@ struct unwind {
     int memory;          /* for another thread, what platform_each_thread gave; otherwise 0 */
     uint32_t generation; /* changes when a module comes or goes */
     struct proof *proof; /* may be null */
-    const void *wanted_context; /* a signal handler's third argument */
-    bool passed_context;        /* the unwind went through that handler */
+    const void *wanted_context;  /* a signal handler's third argument */
+    bool passed_context;         /* the unwind went through that handler */
+    uint64_t interrupted_frames; /* bit N: a signal stopped frame N */
 };
 /* Gives an address inside each frame's call instruction, innermost first. */
 size_t platform_unwind(struct unwind *unwind, uintptr_t *frames, size_t most);
@@ -206,6 +213,8 @@ int platform_sigaction(int signal, const struct sigaction *action, struct sigact
  * one. `*stack` is null or one of that size from an earlier thread. */
 void platform_lend_signal_stack(void **stack, size_t size);
 void platform_take_back_signal_stack(void);
+/* Linux only. Takes it back for good, and sets the `*stack` that it was lent from to null. */
+void platform_unmap_signal_stack(void);
 void platform_call_on_stack(void (*function)(void *), void *argument, void *stack_end);
 /* Runs `function`, and returns early if platform_abandon_attempt is called from a fault inside it.
  * Only in a signal handler that has moved to a stack of its own. */

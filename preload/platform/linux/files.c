@@ -1,9 +1,12 @@
 /* The slots file and the record, as shared mappings that a full disk cannot turn into a SIGBUS. */
 #include "preload/platform/linux/syscalls.h"
 
+#include "preload/include/options_syntax.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -15,17 +18,32 @@ enum {
     FIRST_FILE_SIZE = 1 << 20,
 };
 
-static void make_parent_folders(const char *path)
+/* Refuses a link that the user did not ask for: one of someone else's, or at the default name. */
+static int prepare_folder(const char *path)
 {
     static char folder[PATH_MAX]; /* only the first slot of an image gets here */
     TEXT_COPY(folder, path);
-    for (char *slash = folder + 1; *slash; slash++) {
-        if (*slash != '/')
-            continue;
-        *slash = '\0';
-        SYSCALL(mkdirat, AT_FDCWD, folder, 0777);
-        *slash = '/';
+    size_t end = strlen(folder);
+    while (end && folder[end] != '/')
+        end--;
+    while (end > 1 && folder[end - 1] == '/')
+        end--;
+    folder[end] = '\0';
+    struct stat status = {0};
+    if (SYSCALL(newfstatat, AT_FDCWD, folder, &status, AT_SYMLINK_NOFOLLOW) == 0) {
+        size_t name = end - smaller(end, strlen(DEFAULT_RECORDS_FOLDER));
+        bool is_foreign = status.st_uid != 0 && status.st_uid != platform_user();
+        bool is_default = strcmp(folder + name, DEFAULT_RECORDS_FOLDER) == 0;
+        return S_ISLNK(status.st_mode) && (is_foreign || is_default) ? ELOOP : 0;
     }
+    for (size_t i = 1; i <= end; i++) {
+        if (folder[i] != '/' && i < end)
+            continue;
+        folder[i] = '\0';
+        SYSCALL(mkdirat, AT_FDCWD, folder, 0700);
+        folder[i] = '/';
+    }
+    return 0;
 }
 
 static int append_and_map(long file, const struct record_slot *slot, struct record_slot **mapped)
@@ -58,16 +76,14 @@ static int append_and_map(long file, const struct record_slot *slot, struct reco
 int platform_append_slot(const char *path, const struct record_slot *slot,
                          struct record_slot **mapped)
 {
-    int flags = OPEN_SAFELY | O_CREAT | O_APPEND;
-    long file = SYSCALL(openat, AT_FDCWD, path, flags, 0600);
-    if (file == -ENOENT && slot->kind == SLOT_IMAGE && !slot->run[0]) {
-        /* A supervisor makes its own folder, and one that it has removed must stay gone. */
-        make_parent_folders(path);
-        file = SYSCALL(openat, AT_FDCWD, path, flags, 0600);
-    }
+    /* A supervisor makes its own folder, and one that it has removed must stay gone. */
+    int error = slot->kind == SLOT_IMAGE && !slot->run[0] ? prepare_folder(path) : 0;
+    if (error)
+        return error;
+    long file = SYSCALL(openat, AT_FDCWD, path, OPEN_SAFELY | O_CREAT | O_APPEND, 0600);
     if (file < 0)
         return (int)-file;
-    int error = append_and_map(file, slot, mapped);
+    error = append_and_map(file, slot, mapped);
     SYSCALL(close, file);
     return error;
 }
@@ -89,11 +105,27 @@ static int copy_into(long descriptor, const char *bytes, size_t size)
     return 0;
 }
 
+/* Leaves a program under an address-space limit nearly all of it. */
+static size_t affordable_reserve(void)
+{
+    return smaller(RECORD_MAX_SIZE, round_up(linux_limit(RLIMIT_AS) / 64, platform_page_size()));
+}
+
+void platform_shrink_record(struct record_file *file)
+{
+    /* With room for a commit that another thread has begun. */
+    size_t least = LOAD(file->committed) * 2 + FIRST_FILE_SIZE / 4;
+    size_t size = affordable_reserve() > least ? affordable_reserve() : least;
+    size_t reserved = LOAD(file->reserved);
+    if (file->base && size < reserved && REPLACE(file->reserved, reserved, size))
+        platform_unmap(file->base + size, reserved - size);
+}
+
 static int map_record(long descriptor, struct record_file *file, size_t keep)
 {
     size_t page = platform_page_size();
-    if (!file->base) /* leave a program under an address-space limit nearly all of it */
-        file->reserved = smaller(RECORD_MAX_SIZE, linux_limit(RLIMIT_AS) / 64 / page * page);
+    if (!file->base)
+        file->reserved = affordable_reserve();
     size_t size = smaller(smaller(file->reserved, linux_limit(RLIMIT_FSIZE) / page * page),
                           round_up(keep + 1, FIRST_FILE_SIZE));
     if (size <= keep)
@@ -181,6 +213,16 @@ int platform_commit_record(const char *path, struct record_file *file, size_t si
     while (!error && from < size && !REPLACE(file->committed, from, size))
         from = LOAD(file->committed);
     return error;
+}
+
+void platform_detach_record(const struct record_file *file)
+{
+    char *copy = platform_map(file->reserved);
+    if (!copy)
+        return;
+    memcpy(copy, file->base, file->committed);
+    SYSCALL(mremap, copy, file->reserved, file->reserved, MREMAP_MAYMOVE | MREMAP_FIXED,
+            file->base);
 }
 
 void platform_describe_file(const char *path, uint64_t *size, uint64_t *mtime)

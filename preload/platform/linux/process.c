@@ -127,8 +127,33 @@ void platform_after_exit_handlers(void (*last)(int, void *))
     LIBC(on_exit)(last, NULL);
 }
 
+static uint64_t memory_limit(void)
+{
+    return smaller(linux_limit(RLIMIT_AS), linux_limit(RLIMIT_DATA));
+}
+
+bool platform_limits_memory(void)
+{
+    return memory_limit() != RLIM_INFINITY;
+}
+
+/* Under a limit, the large tables together take at most a quarter of it. */
+static bool may_map(size_t size)
+{
+    static size_t taken;
+    uint64_t limit = size >= 1 << 20 ? memory_limit() : RLIM_INFINITY;
+    if (limit == RLIM_INFINITY)
+        return true;
+    if (PEEK(taken) + size > limit / 4)
+        return false;
+    ADD(taken, size);
+    return true;
+}
+
 void *platform_map(size_t size)
 {
+    if (!may_map(size))
+        return NULL;
     long memory = SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (syscall_failed(memory))

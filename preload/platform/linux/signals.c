@@ -4,9 +4,9 @@
 
 #include <errno.h>
 #include <setjmp.h>
-#include <sys/resource.h>
 
-static THREAD_LOCAL void *lent_stack;
+static THREAD_LOCAL void *lent_stack, **lent_from;
+static THREAD_LOCAL size_t lent_size;
 static const char interrupt_token;
 
 DECLARE_REAL(sigaction);
@@ -32,30 +32,40 @@ int platform_sigaction(int signal, const struct sigaction *action, struct sigact
 void platform_lend_signal_stack(void **stack, size_t size)
 {
     /* It costs address space alone, but a program under a limit may need all of that. */
-    if (!*stack && linux_limit(RLIMIT_AS) == RLIM_INFINITY &&
-        linux_limit(RLIMIT_DATA) == RLIM_INFINITY)
+    if (!*stack && !platform_limits_memory())
         *stack = platform_map(size);
     stack_t lent = {.ss_sp = *stack, .ss_size = size};
     stack_t old = {0};
     if (!*stack || SYSCALL(sigaltstack, &lent, &old) != 0)
         return;
+    lent_from = stack;
+    lent_size = size;
     if (old.ss_flags & SS_DISABLE)
         lent_stack = *stack;
     else
         SYSCALL(sigaltstack, &old, NULL);
 }
 
-static void disable_signal_stack(void)
+/* Fails while a handler runs on it. */
+static bool disable_signal_stack(void)
 {
     stack_t none = {.ss_flags = SS_DISABLE};
-    SYSCALL(sigaltstack, &none, NULL);
+    return SYSCALL(sigaltstack, &none, NULL) == 0;
 }
 
 void platform_take_back_signal_stack(void)
 {
     if (lent_stack)
         disable_signal_stack();
-    lent_stack = NULL;
+    lent_stack = lent_from = NULL;
+}
+
+void platform_unmap_signal_stack(void)
+{
+    if (!lent_from || (lent_stack && !disable_signal_stack()))
+        return;
+    platform_unmap(SWAP(*lent_from, NULL), lent_size);
+    lent_stack = lent_from = NULL;
 }
 
 INTERCEPT(int, sigaltstack, const stack_t *restrict stack, stack_t *restrict old)

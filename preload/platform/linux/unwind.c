@@ -232,9 +232,16 @@ size_t platform_unwind(struct unwind *unwind, uintptr_t *frames, size_t most)
     while (depth < most) {
         uintptr_t pc = walk.now.pc - !walk.interrupted;
         frames[depth++] = pc;
+        if (walk.interrupted && depth > 1 && depth <= 64)
+            unwind->interrupted_frames |= UINT64_C(1) << (depth - 1);
         if (!step(&walk, pc))
             break;
     }
+    /* A coroutine's first frame may not say that it is the first. The walk has then read on past
+     * the end of its stack, where the next page need not stay mapped. */
+    if (!unwind->stack_end && unwind->proof && walk.readable_start > walk.first_sp &&
+        rule_at(frames[depth - 1], unwind->generation).kind != FRAME_OUTERMOST)
+        give_up_proof(&walk);
     return depth;
 }
 
