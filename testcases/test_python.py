@@ -17,7 +17,8 @@ DIE = """
 import json, os, sys, traceback
 def tell():
     stack = traceback.walk_stack(sys._getframe(1))
-    print(json.dumps([(f.f_code.co_name, f.f_code.co_filename, line) for f, line in stack]), flush=True)
+    places = [(frame.f_code.co_name, frame.f_code.co_filename, line) for frame, line in stack]
+    print(json.dumps(places), flush=True)
 def die():
     tell(); os.abort()
 """
@@ -30,7 +31,8 @@ SHAPES = {
     "backwards": "def back():\n    print(\n        1,\n        die(\n        ),\n    )\nback()",
     "handler": "try:\n    1 / 0\nexcept ZeroDivisionError:\n    die()\nfinally:\n    pass",
     "wide_names": "def é():\n    die()\ndef 終():\n    é()\ndef 𠀀():\n    終()\n𠀀()",
-    "thread": "import threading\nthread = threading.Thread(target=lambda: die())\nthread.start()\nthread.join()",
+    "thread": "import threading\nthread = threading.Thread(target=lambda: die())\n"
+    "thread.start()\nthread.join()",
     "exit_callback": "import atexit\natexit.register(lambda: die())",
     "coroutine": "async def task():\n    die()\ntask().send(None)",
 }

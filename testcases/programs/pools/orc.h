@@ -10,7 +10,10 @@
 
 typedef LLVMOrcSymbolStringPoolEntryRef name_ref;
 
-#define CALLABLE {LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0}
+#define CALLABLE                                                                 \
+    {                                                                            \
+        LLVMJITSymbolGenericFlagsExported | LLVMJITSymbolGenericFlagsCallable, 0 \
+    }
 
 static inline LLVMOrcLLJITRef new_jit(void)
 {
