@@ -107,6 +107,10 @@ static struct cause *report_bare(struct inquiry *inquiry, const struct crash *cr
 {
     const char *signal = signal_name(inquiry, crash->signal);
     const char *place = crash->frames->len ? stable_subject_of(crash->frames) : signal;
+    /* Compilers differ in how far an exception is unwound before it ends the program. */
+    if (crash->exception_type && (crash->actor.handler || crash->actor.started))
+        place = say(inquiry, "%s %s", crash->exception_type,
+                    user_identity(inquiry, &crash->actor, crash->frames));
     struct cause *cause = cause_new(inquiry, KIND_CRASH, SEVERITY_ERROR, "crash", place);
     const char *teardown = tell_teardown(inquiry, cause, crash);
     const char *subject = either(subject_of(inquiry, crash->frames), "the process");

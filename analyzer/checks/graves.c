@@ -174,7 +174,8 @@ static void add_order_row(struct inquiry *inquiry, struct cause *cause,
     row->line = site ? site->line : 0;
     bool past_accessor = false;
     FOR_EACH (const struct frame, frame, frames) {
-        if (past_accessor && frame->origin == ORIGIN_PROGRAM && !row->caller)
+        if (past_accessor && frame->origin == ORIGIN_PROGRAM && !row->caller &&
+            g_strcmp0(frame->function, accessor->function) != 0)
             row->caller = g_strdup(frame->function);
         past_accessor |= frame == accessor;
     }

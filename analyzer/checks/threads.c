@@ -67,6 +67,11 @@ static bool is_among(GHashTable *threads, const struct record_actor *actor)
     return g_hash_table_contains(threads, GUINT_TO_POINTER(actor->number));
 }
 
+static bool has_program_frame(const GPtrArray *frames)
+{
+    return frames->len && frames_subject(frames)->origin == ORIGIN_PROGRAM;
+}
+
 static void predict(struct inquiry *inquiry, const struct position *position,
                     const struct record_used_lock *used)
 {
@@ -82,6 +87,12 @@ static void predict(struct inquiry *inquiry, const struct position *position,
     if (position->actor.bent) {
         cause->finding->severity = SEVERITY_NOTE;
         cause_add_detail(cause, "It was woken, and did not use that lock again.");
+        return;
+    }
+    if (!has_program_frame(frames_of(inquiry, used->stack)) &&
+        !has_program_frame(frames_of(inquiry, position->actor.started))) {
+        cause->finding->severity = SEVERITY_NOTE;
+        cause_add_detail(cause, "The thread and the lock are both an installed library's own.");
         return;
     }
     cause_add_detail(cause,
@@ -126,8 +137,9 @@ static const char *count_threads(struct inquiry *inquiry, struct cause *cause,
 {
     const char *starter = starter_of(inquiry, actor);
     cause->finding->count = count > 1 ? count : 0;
-    if (!starter)
+    if (!starter && actor->number == 1)
         return thread_label(inquiry, actor);
+    starter = either(starter, "libc or a raw system call");
     return count > 1 ? say(inquiry, "%" G_GUINT64_FORMAT " threads started by %s", count, starter)
                      : say(inquiry, "a thread started by %s", starter);
 }

@@ -47,7 +47,9 @@ static void draw_handlers(struct drawing *drawing, GPtrArray *handlers)
         for (guint j = i - MIN(i, NEIGHBOURS); j <= i + NEIGHBOURS && j < handlers->len; j++)
             near |= takes_part(drawing->cause, handlers->pdata[j]);
         const struct record_handler *handler = handlers->pdata[i];
-        if (near)
+        const struct frame *entry =
+            near ? frames_subject(frames_of_function(inquiry, handler->function)) : NULL;
+        if (takes_part(drawing->cause, handler) || (entry && entry->origin != ORIGIN_RUNTIME))
             draw(drawing, EVENT_HANDLER, lane_of(inquiry, handler->thread),
                  handler_name(inquiry, handler), handler->entered_at, handler->returned_at)
                 ->culprit = takes_part(drawing->cause, handler);

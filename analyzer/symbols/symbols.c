@@ -151,7 +151,8 @@ void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArr
 {
     struct binary *binary = binary_of(symbols, code.module);
     if (!binary) {
-        append_frame(frames, &(struct frame){.origin = ORIGIN_PROGRAM}, code);
+        append_frame(
+            frames, &(struct frame){.origin = code.module ? ORIGIN_PROGRAM : ORIGIN_LIBRARY}, code);
         return;
     }
     GPtrArray *known = g_hash_table_lookup(binary->frames, &code.offset);
