@@ -10,9 +10,15 @@ target_compile_options(exitsan_preload PRIVATE $<TARGET_PROPERTY:exitsan_common,
 
 # Optimised whatever the build type. Wrappers need unwind tables, since threads are cancelled and
 # exceptions thrown through them, and must have no landing pads.
-target_compile_options(exitsan_preload PRIVATE "$<$<COMPILE_LANGUAGE:C>:-O2;-fno-strict-aliasing;\
+target_compile_options(exitsan_preload PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Os;-fno-strict-aliasing;\
 -fasynchronous-unwind-tables;-fno-exceptions;-fno-stack-protector;-fno-delete-null-pointer-checks;\
 -U_FORTIFY_SOURCE;-fno-sanitize=all;-Wno-missing-field-initializers>")
+
+# A smaller library takes fewer page faults to start, so only the hot paths are built for speed.
+set_source_files_properties(
+  adapters/hooks.c adapters/macros.c core/heap.c core/index.c core/ledger.c core/locks.c core/stacks.c
+  intercept/io.c intercept/locks.c intercept/locks_c11.c intercept/locks_glibc.c intercept/memory.c
+  platform/linux/heap.c platform/linux/unwind.c PROPERTIES COMPILE_OPTIONS -O2)
 
 string(TOLOWER ${CMAKE_SYSTEM_NAME} platform)
 include(platform/${platform}/platform.cmake)

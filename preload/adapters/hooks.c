@@ -21,7 +21,7 @@ enum { MOST_STACK_WORDS = 32, DEEPEST_CALL = 8 };
 static struct thunk {
     const struct hook *hook;
     void *real;
-} thunks[CALL_THUNKS];
+} thunks[CALL_THUNKS] SELDOM_USED;
 static size_t thunk_count;
 static uint32_t active; /* a bit for each of `adapters` */
 static bool newly_active;

@@ -78,7 +78,7 @@ static const struct function {
 static struct known {
     void *address;
     const struct function *function;
-} known[8 * COUNT_OF(functions)];
+} known[8 * COUNT_OF(functions)] SELDOM_USED;
 static size_t handle_size;
 
 /* Room for the handles of calls that take several. */
@@ -86,7 +86,7 @@ static struct copy {
     void *handles;
     size_t size;
     bool taken;
-} copies[64];
+} copies[64] SELDOM_USED;
 
 static struct known *place_of(const void *address)
 {

@@ -6,7 +6,7 @@
 #include "preload/core/modules.h"
 #include "preload/core/settings.h"
 
-static struct hook hooks[MAX_NAMED_FUNCTIONS + 1];
+static struct hook hooks[MAX_NAMED_FUNCTIONS + 1] SELDOM_USED;
 
 void named_find_exports(const struct loaded_module *module)
 {

@@ -33,7 +33,7 @@ static THREAD_LOCAL bool attempting;
 static THREAD_LOCAL bool dying; /* its crash is on record */
 static int recording_tid;
 static bool process_is_dying;
-static _Alignas(64) char private_stack[64 << 10];
+static _Alignas(64) char private_stack[64 << 10] SELDOM_USED;
 
 void crash_after_fork(void)
 {

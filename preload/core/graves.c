@@ -23,7 +23,7 @@ struct table {
 
 static void *table_memory;
 static uint32_t event_count;
-static struct grave unloaded[UNLOADED_LIBRARIES];
+static struct grave unloaded[UNLOADED_LIBRARIES] SELDOM_USED;
 static uint32_t unload_count;
 
 struct grave grave_here(enum grave_kind kind, uintptr_t start, size_t size, record_ref stack)

@@ -22,7 +22,7 @@ struct handler {
     enum handler_kind kind;
 };
 
-static void *chunks[MOST_CHUNKS];
+static void *chunks[MOST_CHUNKS] SELDOM_USED;
 static uint32_t highest_id;
 static struct free_list free_handlers, quick_handlers;
 static bool any_returned;

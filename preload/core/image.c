@@ -21,7 +21,6 @@ struct image image = {.life = &life_before_start};
 THREAD_LOCAL bool image_leaves_child_alone;
 
 static struct record_slot own; /* the slot as it was written: what a forked child starts from */
-static char slots_path[LONGEST_PATH];
 static char current_test[sizeof own.test];
 
 bool image_run_once(uint32_t *state, bool (*work)(void))
@@ -124,7 +123,8 @@ static void describe_image(char *const *environment)
 
 void image_begin_path(struct text *path)
 {
-    text_add(path, settings.folder);
+    if (!path->length)
+        text_add_part(path, settings.path, settings.folder_length);
     text_add(path, "/");
     text_add(path, own.host);
     text_add(path, "-");
@@ -132,7 +132,7 @@ void image_begin_path(struct text *path)
 
 static bool take_slot(void)
 {
-    struct text path = TEXT_IN(slots_path);
+    struct text path = {settings.path, sizeof settings.path, settings.folder_length};
     image_begin_path(&path);
     text_add(&path, own.run);
     text_add(&path, "-");
@@ -143,7 +143,7 @@ static bool take_slot(void)
     own.id = platform_random();
     own.started_at = image_now();
     own.started_wall = platform_wall_ns();
-    return platform_append_slot(slots_path, &own, &image.slot) == 0;
+    return platform_append_slot(settings.path, &own, &image.slot) == 0;
 }
 
 static void forget_parent(void)
@@ -282,13 +282,13 @@ static void describe_launch(struct record_slot *launch, int pid, record_time whe
 void image_note_launch(int pid, record_time when, const char *path, char *const *arguments)
 {
     /* Not on the stack, where a crash handler that runs a debugger may have no room for it. */
-    static struct record_slot spare;
+    static struct record_slot spare SELDOM_USED;
     static bool spare_in_use;
     struct record_slot *launch = SWAP(spare_in_use, true) ? platform_map(sizeof *launch) : &spare;
     if (!launch)
         return;
     describe_launch(launch, pid, when, path, arguments);
-    if (platform_append_slot(slots_path, launch, NULL) != 0 && pid != image.pid)
+    if (platform_append_slot(settings.path, launch, NULL) != 0 && pid != image.pid)
         image_set_flags(SLOT_LOST_CHILD);
     if (launch == &spare)
         STORE(spare_in_use, false);

@@ -9,7 +9,7 @@ struct node {
     uint32_t next;
 };
 
-static uint32_t buckets[BUCKETS];
+static uint32_t buckets[BUCKETS] SELDOM_USED;
 static void *nodes_table;
 static uint32_t node_count;
 

@@ -16,7 +16,7 @@ uint64_t static_granules[STATIC_GRANULES / 64];
 uint32_t modules_generation;
 
 /* The high half of a key, and the module's ref. */
-static uint64_t cache[CACHED_MODULES];
+static uint64_t cache[CACHED_MODULES] SELDOM_USED;
 
 static void mark_static(uintptr_t start, uintptr_t end)
 {

@@ -4,7 +4,7 @@
 
 #include "preload/platform/platform.h"
 
-enum { STATIC_GRANULE_BITS = 16, STATIC_GRANULES = 1 << 15 };
+enum { STATIC_GRANULE_BITS = 16, STATIC_GRANULES = 1 << 13 };
 extern uint64_t static_granules[STATIC_GRANULES / 64];
 
 /* Changes whenever a module comes or goes, and so ends what caches know of any address. */

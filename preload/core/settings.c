@@ -4,7 +4,10 @@
 
 #include <string.h>
 
+enum { LONGEST_FILE_NAME = 256 };
+
 struct settings settings;
+static const char *functions[MAX_NAMED_FUNCTIONS] SELDOM_USED;
 
 static bool spells(const char *text, size_t length, const char *word)
 {
@@ -34,9 +37,10 @@ static void read_provoke(const struct option_pair *pair)
 /* The names are copied, since a program may overwrite its environment to set its title. */
 static void read_functions(const struct option_pair *pair, size_t group)
 {
-    static char names[8192];
+    static char names[8192] SELDOM_USED;
     static size_t used;
     size_t count = settings.function_count;
+    settings.functions = functions;
     for (size_t at = 0, length; at < pair->value_length; at += length + 1) {
         length = item_length(pair->value + at, pair->value + pair->value_length);
         if (count == MAX_NAMED_FUNCTIONS || used + length >= sizeof names)
@@ -50,10 +54,11 @@ static void read_functions(const struct option_pair *pair, size_t group)
 
 static void set_folder(const char *value, size_t length)
 {
-    struct text folder = TEXT_IN(settings.folder);
+    struct text folder = text_in(settings.path, sizeof settings.path - LONGEST_FILE_NAME);
     if (value[0] != '/' && platform_add_working_directory(&folder))
         text_add(&folder, "/");
     text_add_part(&folder, value, length);
+    settings.folder_length = folder.length;
 }
 
 void settings_read(char *const *environment)
@@ -78,6 +83,6 @@ void settings_read(char *const *environment)
     for (const char *at = options; at && option_next_pair(&at, &pair);)
         if (spells(pair.name, pair.name_length, "teardown"))
             read_functions(&pair, 1);
-    if (!settings.folder[0])
+    if (!settings.folder_length)
         set_folder(DEFAULT_RECORDS_FOLDER, SIZE_MAX);
 }

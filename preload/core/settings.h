@@ -12,9 +12,11 @@ extern struct settings {
     bool provoke_threads, provoke_memory;
     /* The functions of each pool, and then the teardowns. */
     size_t pool_function_count, function_count;
-    const char *functions[MAX_NAMED_FUNCTIONS];
+    const char **functions;
     char run[sizeof((struct record_slot *)0)->run];
-    char folder[LONGEST_PATH - 256]; /* absolute, and with room for a file's name */
+    size_t folder_length;
+    /* The records folder, absolute. The name of the slots file is added to it in place. */
+    char path[LONGEST_PATH];
 } settings;
 
 void settings_read(char *const *environment);

@@ -19,7 +19,7 @@ static struct callback {
     uintptr_t slot;
     enum touch_action kind;
     record_ref stack;
-} callbacks[MOST_CALLBACKS];
+} callbacks[MOST_CALLBACKS] SELDOM_USED;
 static uint32_t callback_count;
 
 static THREAD_LOCAL struct unload *current;

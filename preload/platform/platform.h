@@ -9,6 +9,8 @@
  *   DECLARE_REAL(name), WRAPPER(name)      the two halves of INTERCEPT, for use apart
  *   REAL_IS_KNOWN(name), KNOWN_REAL(name)  REAL in two steps, where no register may be spilt
  *   THREAD_LOCAL                           storage that is safe wherever a wrapper runs
+ *   SELDOM_USED                            keeps a large variable off the pages that every start
+ *                                          touches: each of those is a page fault
  *   platform_here(registers)               the registers that an unwind starts from
  *   lock_mark_word(lock, kind)             the spare word in which a dead lock keeps its mark */
 #ifndef EXITSAN_PLATFORM_H

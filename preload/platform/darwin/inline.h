@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#define SELDOM_USED
 #define THREAD_LOCAL __thread
 
 /* dyld reads this table at launch, and sends every image's calls but this one's to the wrapper. */

@@ -21,7 +21,7 @@ enum {
 /* Refuses a link that the user did not ask for: one of someone else's, or at the default name. */
 static int prepare_folder(const char *path)
 {
-    static char folder[PATH_MAX]; /* only the first slot of an image gets here */
+    static char folder[PATH_MAX] SELDOM_USED; /* only the first slot of an image gets here */
     TEXT_COPY(folder, path);
     size_t end = strlen(folder);
     while (end && folder[end] != '/')

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#define SELDOM_USED __attribute__((section(".bss.seldom")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
 /* Finds the next definition of `name` after the preload's, and keeps it in `*cache`. Unlike dlsym

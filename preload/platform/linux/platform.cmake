@@ -14,5 +14,5 @@ set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/strings.c PROPERTIES
 # No start files: their _init would call the preload's own __gmon_start__. Bound at load, since the
 # loader's lazy binding needs more stack than a signal handler may have.
 target_link_options(exitsan_preload PRIVATE -nostartfiles -fno-sanitize=all
-  LINKER:-z,now,-z,defs,-z,nodelete,-z,noseparate-code,-Bsymbolic,--version-script=${cpu}/exports.map)
+  LINKER:-z,now,-z,defs,-z,nodelete,-z,noseparate-code,-Bsymbolic,--sort-section=name,--version-script=${cpu}/exports.map)
 set_target_properties(exitsan_preload PROPERTIES LINK_DEPENDS ${cpu}/exports.map)

@@ -91,7 +91,12 @@ uint64_t platform_random(void)
 static uint64_t read_clock(clockid_t fine, clockid_t coarse)
 {
     struct timespec now;
-    LIBC(clock_gettime)(linux_calls_stopped() ? coarse : fine, &now);
+    /* The vdso's first use costs two page faults, and most processes only look as they start. */
+    enum { LOOKS_AT_START = 3 };
+    static unsigned looks;
+    if (likely(PEEK(looks) >= LOOKS_AT_START) ||
+        (ADD(looks, 1), SYSCALL(clock_gettime, fine, &now) != 0))
+        LIBC(clock_gettime)(linux_calls_stopped() ? coarse : fine, &now);
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
@@ -178,7 +183,7 @@ void platform_reserve(uintptr_t start, size_t size)
     /* The oldest is given back, so that endless reloading cannot use up the mappings. */
     static struct range {
         uintptr_t start, size;
-    } reserved[256];
+    } reserved[256] SELDOM_USED;
     static uint32_t count;
     long memory = SYSCALL(mmap, start, size, PROT_NONE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1, 0);

@@ -14,7 +14,7 @@ enum { CACHED_RULES = 2048, PROBE_UNIT = 4096, MOST_SCANNED_WORDS = 2048 };
 /* Racing writers may mix their halves; `check` then matches nothing. */
 static struct cached_rule {
     uint64_t check, rule;
-} cache[CACHED_RULES];
+} cache[CACHED_RULES] SELDOM_USED;
 
 union packed_rule {
     struct frame_rule rule;
