@@ -2,4 +2,5 @@
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)
-set(CMAKE_C_FLAGS_INIT -mbranch-protection=standard)
+# Debian 12's libgcc is not built for BTI, and its atomics would turn BTI off for the whole library.
+set(CMAKE_C_FLAGS_INIT "-mbranch-protection=standard -mno-outline-atomics")

@@ -110,9 +110,13 @@ static inline void await_threads_asleep(void)
         calm = count_threads_not_in("SZ") ? 0 : calm + 1;
 }
 
+#ifndef EMULATOR_THREADS
+#define EMULATOR_THREADS 0 /* which /proc lists among the program's */
+#endif
+
 static inline void await_threads_finished(void)
 {
-    while (count_threads_not_in("Z"))
+    while (count_threads_not_in("Z") > EMULATOR_THREADS)
         usleep(500);
 }
 

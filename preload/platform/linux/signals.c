@@ -128,6 +128,13 @@ bool platform_is_interrupt(const siginfo_t *info)
     return info->si_code == SI_QUEUE && info->si_value.sival_ptr == &interrupt_token;
 }
 
+/* qemu-user lacks this call, and takes a queued fault for one in its own code. */
+static bool is_emulated(void)
+{
+    return !linux_calls_stopped() &&
+           SYSCALL(set_robust_list, NULL, 0) == -ENOSYS; /* the kernel refuses the size */
+}
+
 void platform_die_on_return(int signal, const siginfo_t *info)
 {
     /* The same siginfo at the same instruction, so that the core file is the native one. */
@@ -135,7 +142,7 @@ void platform_die_on_return(int signal, const siginfo_t *info)
     FORCED_SYSCALL(rt_sigaction, signal, default_action, NULL, KERNEL_SIGSET_SIZE);
     long pid = FORCED_SYSCALL(getpid);
     long tid = FORCED_SYSCALL(gettid);
-    if (FORCED_SYSCALL(rt_tgsigqueueinfo, pid, tid, signal, info) != 0)
+    if (is_emulated() || FORCED_SYSCALL(rt_tgsigqueueinfo, pid, tid, signal, info) != 0)
         FORCED_SYSCALL(tgkill, pid, tid, signal);
 }
 
