@@ -7,6 +7,8 @@
 #include "preload/core/stacks.h"
 #include "preload/core/threads.h"
 
+#include <string.h>
+
 enum {
     MOST_PYTHON_FRAMES = RECORD_MAX_FRAMES / 2,
     /* A long test suite has countless Python stacks, which must leave room for the others. */
@@ -68,17 +70,45 @@ static bool is_main_thread(void)
     return image_is_watched() && record_ready() && thread_actor()->tid == image.pid;
 }
 
-bool python_wants_wait(const struct record_wait *wait)
-{
-    return PEEK(python_has_frames) && wait->kind == WAIT_LOCK && wait->lock == LOCK_SEMAPHORE &&
-           is_main_thread();
-}
-
 /* The thread that finalizes frees the states of all the others, and leaves them pointing there. */
 static bool state_may_be_freed(void)
 {
     int finalizer = PEEK(finalizing_tid);
     return is_finalizing() && (finalizer ? thread_actor()->tid != finalizer : !is_main_thread());
+}
+
+static size_t read_frames(struct loaded_module *interpreter, record_ref script[MOST_PYTHON_FRAMES])
+{
+    uintptr_t state = find_interpreter(interpreter) ? own_thread_state() : 0;
+    return state && !state_may_be_freed() ? python_frames_read(state, script, MOST_PYTHON_FRAMES)
+                                          : 0;
+}
+
+/* A stack too deep to see the end of is taken for the main module's. */
+static NOINLINE bool runs_main_module(void)
+{
+    struct loaded_module interpreter;
+    record_ref script[MOST_PYTHON_FRAMES];
+    size_t count = read_frames(&interpreter, script);
+    const struct record_script_frame *outermost = count ? record_at(script[count - 1]) : NULL;
+    const struct record_string *name = outermost ? record_at(outermost->function) : NULL;
+    return name && (count == MOST_PYTHON_FRAMES || strcmp(name->text, "<module>") == 0 ||
+                    strcmp(name->text, "_run_module_as_main") == 0);
+}
+
+bool python_wants_wait(const struct record_wait *wait, uintptr_t caller)
+{
+    if (!PEEK(python_has_frames) || wait->lock != LOCK_SEMAPHORE || !is_main_thread())
+        return false;
+    /* The native stack tells how the interpreter was entered, so one look at each is enough. */
+    record_ref native = stack_here(caller);
+    uint64_t key = index_key(INDEX_MAIN_MODULE, native);
+    if (!native || index_find(key))
+        return false;
+    if (!runs_main_module())
+        return true;
+    index_add(key, true);
+    return false;
 }
 
 /* Python's frames go where the interpreter's native ones begin, and crowd out the innermost of
@@ -103,11 +133,8 @@ static NOINLINE record_ref splice(const struct record_stack *native, record_ref 
 static NOINLINE record_ref extend(record_ref stack)
 {
     struct loaded_module interpreter;
-    uintptr_t state = find_interpreter(&interpreter) ? own_thread_state() : 0;
-    if (!state || state_may_be_freed())
-        return stack;
     record_ref script[MOST_PYTHON_FRAMES];
-    size_t count = python_frames_read(state, script, COUNT_OF(script));
+    size_t count = read_frames(&interpreter, script);
     if (!count)
         return stack;
     uint64_t key = index_key(INDEX_SCRIPT_STACK, stack);

@@ -14,8 +14,8 @@ bool python_is_finalizing(void);
 /* Called where the interpreter is known to pass early in its finalization. */
 void python_check_finalizing(uintptr_t caller);
 /* Whether to note a wait although no teardown is known to be under way. Finalization begins
- * unseen, with the main thread's joins and exit callbacks, and Python's locks are semaphores. */
-bool python_wants_wait(const struct record_wait *wait);
+ * unseen once the main module has ended, and Python's locks are semaphores. */
+bool python_wants_wait(const struct record_wait *wait, uintptr_t caller);
 /* The same stack, with the calling thread's Python frames in it if it has any. */
 record_ref python_extend_stack(record_ref stack);
 

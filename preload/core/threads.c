@@ -310,7 +310,7 @@ void thread_settle(struct thread *thread, enum thread_flag flag)
 
 bool thread_wait_begin(struct record_wait wait, uintptr_t caller)
 {
-    bool wanted = !self.ended && (teardown_is_under_way() || python_wants_wait(&wait));
+    bool wanted = !self.ended && (teardown_is_under_way() || python_wants_wait(&wait, caller));
     struct record_thread *entry = wanted ? thread_entry() : NULL;
     if (!entry)
         return false;

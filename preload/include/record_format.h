@@ -273,7 +273,7 @@ enum wait_kind {
 };
 
 /* "About to block here": kept by every thread while any teardown is under way, and by CPython's
- * main thread for its semaphores at all times. */
+ * main thread for its semaphores outside the main module. */
 struct record_wait {
     uint16_t kind; /* enum wait_kind */
     uint8_t lock;  /* enum lock_kind */
