@@ -2,6 +2,7 @@
 
 import json
 import os
+import string
 import struct
 
 import pytest
@@ -10,17 +11,17 @@ from support.compiler import GCC
 from support.directives import read_programs
 from support.programs import build, environment
 from support.project import PROGRAMS
+from support.report import frames
 
 # From record_format.h: the types of entries, and the offsets of some of their fields.
-MODULE, STACK, THREAD, HANDLER, TEARDOWN, GRAVE, TOUCH, STANDING, CRASH, OWNER, ENTRY = (
-    2,
-    3,
-    *range(5, 14),
-)
+STRING, MODULE, THREAD, HANDLER, TEARDOWN = 1, 2, 5, 6, 7
+TOUCH, STANDING, CRASH, OWNER, ENTRY = range(9, 14)
 FIRST_ENTRY, USED = 12, 16
 NUMBER, TID = 8, 12
 HANDLER_OBJECT, TEARDOWN_OUTER, TOUCH_ACTION, MODULE_PATH = 16, 80, 72, 88
 TOUCH_INIT, TOUCH_DESTROY_BUSY, TOUCH_REGISTER = 2, 4, 7
+CRASH_MESSAGE, CRASH_EXCEPTION_TYPE = 64, 68
+LONGEST_TEXT = 16 << 10
 HUGE = 1 << 40
 
 
@@ -203,3 +204,57 @@ def test_a_path_in_a_record_is_only_looked_at(exitsan, sanitized, tmp_path, trap
     (tmp_path / "huge").unlink()
     assert done.status == 66
     assert "shutdown-hang" in done.stdout
+
+
+def crash_saying(exitsan, field, text):
+    """A real crash, one of whose strings is then replaced."""
+    run = run_program(exitsan, "crashes/failed_assertion.c")
+    record = Record(run)
+    for offset, _ in record.entries(CRASH):
+        struct.pack_into("<I", record.data, offset + field, len(record.data))
+    size = (len(text) + 24) // 16 * 16
+    record.data += struct.pack(f"<II{size - 8}s", size, STRING, text.encode())
+    record.save()
+    return run.records
+
+
+def test_a_type_whose_name_doubles_at_every_level_is_cut(exitsan, sanitized):
+    earlier = string.digits + string.ascii_uppercase
+    doubling = "4PairI" + "S_I" * len(earlier) + "iiE" + "".join(f"S{n}_E" for n in earlier)
+    outcome = sanitized.report(crash_saying(exitsan, CRASH_EXCEPTION_TYPE, doubling))
+    summary = outcome.only("error", "crash")["summary"]
+    assert "Pair<Pair<" in summary
+    assert len(summary) < 2 * LONGEST_TEXT
+
+
+def test_an_endless_text_is_cut(exitsan, sanitized):
+    outcome = sanitized.report(crash_saying(exitsan, CRASH_MESSAGE, "no " * 10_000_000))
+    summary = outcome.only("error", "crash")["summary"]
+    assert "no no" in summary
+    assert len(summary) < 2 * LONGEST_TEXT
+
+
+def test_python_frames_that_name_traps_get_no_source_lines(sanitized, tmp_path):
+    os.mkfifo(tmp_path / "fifo")
+    (tmp_path / "huge").write_text("the first line\n")
+    os.truncate(tmp_path / "huge", HUGE)
+    links = [tmp_path / f"link{number}" for number in range(30)]
+    for link in links:
+        link.hardlink_to(tmp_path / "huge")
+    code = """if True:
+        import os, sys
+        call = os.abort
+        for path in sys.argv[1:]:
+            call = eval(compile("lambda: inner()", path, "eval"), {"inner": call})
+        call()
+    """
+    outcome = sanitized.run("/usr/bin/python3", "-c", code, "fifo", "/dev/zero", *links)
+    for path in (*links, tmp_path / "huge"):
+        path.unlink()
+    crash = outcome.only("error", "crash")
+    lines = [
+        frame.get("source") for frame in frames(crash, "use") if frame["function"] == "<lambda>"
+    ]
+    assert len(lines) == len(links) + 2
+    assert lines[:3] == [None, None, "the first line"]
+    assert lines[-1] is None, "the sources that are kept in memory have no bound"

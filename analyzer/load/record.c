@@ -11,6 +11,8 @@
 
 /* Entries may run this far past the header's `used`, which is stored after their space is taken. */
 enum { UNCOUNTED_BYTES = 64 << 10 };
+/* More than the preload ever writes; each use of a text copies it. */
+enum { MAX_TEXT_ENTRY = 16 << 10 };
 
 struct record {
     char *bytes;
@@ -97,10 +99,10 @@ static bool entry_is_sound(struct record_head *head)
     void *entry = head;
     switch (head->type) {
     case RECORD_STRING:
-        ((char *)entry)[head->size - 1] = '\0';
+        ((char *)entry)[MIN(head->size, MAX_TEXT_ENTRY) - 1] = '\0';
         return true;
     case RECORD_MODULE:
-        ((char *)entry)[head->size - 1] = '\0';
+        ((char *)entry)[MIN(head->size, MAX_TEXT_ENTRY) - 1] = '\0';
         return ((struct record_module *)entry)->build_id_size <= RECORD_MAX_BUILD_ID;
     case RECORD_STACK: {
         const struct record_stack *stack = entry;

@@ -4,8 +4,11 @@
 
 #define HAVE_DECL_BASENAME 1 /* or libiberty declares it again, differently */
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
+
+enum { MAX_DEMANGLED_LENGTH = 16 << 10 };
 
 #define DIGITS "0123456789"
 
@@ -230,25 +233,45 @@ static void cut_initialised_variable(char *name, const char *symbol)
         memmove(start, end + strlen("::"), strlen(end + strlen("::")) + 1);
 }
 
+struct demangling {
+    GString *text;
+    jmp_buf stop;
+};
+
+static void add_demangled(const char *piece, size_t size, void *context)
+{
+    struct demangling *demangling = context;
+    if (g_string_append_len(demangling->text, piece, (gssize)size)->len > MAX_DEMANGLED_LENGTH)
+        longjmp(demangling->stop, 1);
+}
+
+/* Back references let a short name spell gigabytes. This form of the demangler uses only the stack,
+ * so it can be left half way. */
+static char *demangle_cxx(const char *mangled, int options)
+{
+    struct demangling demangling = {.text = g_string_new(NULL)};
+    if (setjmp(demangling.stop))
+        return g_string_free(g_string_append(demangling.text, "..."), false);
+    bool known = cplus_demangle_v3_callback(mangled, options, add_demangled, &demangling);
+    return g_string_free(demangling.text, !known);
+}
+
 char *name_from_symbol(const char *mangled, enum name_kind kind)
 {
     g_autofree char *symbol = g_strndup(mangled, strcspn(mangled, "@"));
     cut_clone_suffixes(symbol);
     char *rust = rust_demangle(symbol, DMGL_NO_OPTS);
-    char *cxx =
-        !rust && g_str_has_prefix(symbol, "_Z") ? cplus_demangle_v3(symbol, DMGL_ANSI) : NULL;
+    char *cxx = !rust && g_str_has_prefix(symbol, "_Z") ? demangle_cxx(symbol, DMGL_ANSI) : NULL;
     char *name = rust ? g_strdup(rust) : cxx ? name_from_text(cxx, kind) : plain_name(symbol, kind);
     cut_initialised_variable(name, symbol);
     free(rust);
-    free(cxx);
+    g_free(cxx);
     return name;
 }
 
 char *symbols_demangle_type(const char *mangled)
 {
     skip(&mangled, "*"); /* gcc's mark for a type that is local to one file */
-    char *text = cplus_demangle_v3(mangled, DMGL_TYPES | DMGL_PARAMS | DMGL_ANSI);
-    char *name = g_strdup(text ? text : mangled);
-    free(text);
-    return name;
+    char *name = demangle_cxx(mangled, DMGL_TYPES | DMGL_PARAMS | DMGL_ANSI);
+    return name ? name : g_strdup(mangled);
 }

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_SOURCE_SIZE = 32 << 20, MAX_LINE_LENGTH = 400 };
+enum { MAX_SOURCE_SIZE = 32 << 20, MAX_ALL_SOURCES_SIZE = 256 << 20, MAX_LINE_LENGTH = 400 };
 
 struct source {
     char *shown;
@@ -19,6 +19,7 @@ struct sources {
     char *source_dir;
     char *working_dir, *root; /* found when first needed; `root` may stay null */
     GHashTable *files;
+    size_t size; /* of all their texts */
 };
 
 static void source_free(struct source *source)
@@ -151,11 +152,13 @@ char *sources_shown_path(struct sources *sources, const char *path)
     return path ? g_strdup(source_of(sources, path)->shown) : NULL;
 }
 
-static void read_text(struct source *source)
+static void read_text(struct sources *sources, struct source *source)
 {
     struct stat status;
     int descriptor = open_regular(source->local, &status);
     size_t size = descriptor < 0 ? 0 : MIN(status.st_size, MAX_SOURCE_SIZE);
+    size = MIN(size, MAX_ALL_SOURCES_SIZE - sources->size);
+    sources->size += size;
     source->text = g_malloc(size + 1);
     if (descriptor < 0)
         return;
@@ -170,7 +173,7 @@ char *sources_line(struct sources *sources, const char *path, unsigned line)
         return NULL;
     struct source *source = source_of(sources, path);
     if (!source->text)
-        read_text(source);
+        read_text(sources, source);
     const char *end = source->text + source->size;
     for (const char *at = source->text; at < end; line--) {
         const char *newline = memchr(at, '\n', end - at);
