@@ -9,10 +9,11 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+// clang-format off
 #define ZMQ_FUNCTIONS(EACH)                                                               \
-    EACH(zmq_ctx_new)                                                                     \
-    EACH(zmq_init) EACH(zmq_socket) EACH(zmq_setsockopt) EACH(zmq_bind) EACH(zmq_connect) \
-        EACH(zmq_close) EACH(zmq_ctx_term) EACH(zmq_ctx_destroy) EACH(zmq_term)
+    EACH(zmq_ctx_new) EACH(zmq_init) EACH(zmq_socket) EACH(zmq_setsockopt) EACH(zmq_bind) \
+    EACH(zmq_connect) EACH(zmq_close) EACH(zmq_ctx_term) EACH(zmq_ctx_destroy) EACH(zmq_term)
+// clang-format on
 #define ALL_FUNCTIONS(EACH) ZMQ_FUNCTIONS(EACH) EACH(close) EACH(send)
 
 enum { ARGUMENTS = 4 };

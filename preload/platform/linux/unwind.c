@@ -45,6 +45,12 @@ static struct frame_rule rule_at(uintptr_t pc, uint32_t generation)
     return packed.rule;
 }
 
+static enum frame_kind kind_at(uintptr_t pc, uint32_t generation)
+{
+    struct frame_rule rule = rule_at(pc, generation);
+    return rule.kind;
+}
+
 static bool read_word(struct walk *walk, uintptr_t address, uintptr_t *word)
 {
     if (address % sizeof *word)
@@ -93,7 +99,7 @@ static bool read_and_prove(struct walk *walk, uintptr_t address, uintptr_t *word
 static bool is_return_address(const struct walk *walk, uintptr_t address)
 {
     address = cpu_strip_return_address(address);
-    return address && rule_at(address - 1, walk->unwind->generation).kind != FRAME_UNKNOWN &&
+    return address && kind_at(address - 1, walk->unwind->generation) != FRAME_UNKNOWN &&
            cpu_follows_call((const uint8_t *)address);
 }
 
@@ -147,7 +153,7 @@ static bool step_over_signal(struct walk *walk)
     if (!read_word(walk, base + CPU_CONTEXT_PC, &walk->now.pc) ||
         !read_word(walk, base + CPU_CONTEXT_SP, &walk->now.sp) ||
         !read_word(walk, base + CPU_CONTEXT_FP, &walk->now.fp) ||
-        (CPU_CONTEXT_LINK && !read_word(walk, base + CPU_CONTEXT_LINK, &walk->now.link)))
+        (CPU_CONTEXT_LINK != 0 && !read_word(walk, base + CPU_CONTEXT_LINK, &walk->now.link)))
         return false;
     walk->interrupted = true;
     return true;
@@ -157,7 +163,7 @@ static bool step_over_signal(struct walk *walk)
 static bool step_out_of_nowhere(struct walk *walk)
 {
     uintptr_t caller = walk->now.link;
-    if (CPU_RETURN_ADDRESS_SIZE && !read_word(walk, walk->now.sp, &caller))
+    if (CPU_RETURN_ADDRESS_SIZE != 0 && !read_word(walk, walk->now.sp, &caller))
         return false;
     give_up_proof(walk);
     walk->now.pc = cpu_strip_return_address(caller);
@@ -185,7 +191,8 @@ static bool step_past_lost_caller(struct walk *walk)
 
 static bool step_by_rule(struct walk *walk, struct frame_rule rule, uintptr_t pc)
 {
-    if (!CPU_RETURN_ADDRESS_SIZE && !rule.return_offset && !walk->now.link && walk->unwind->memory)
+    if (CPU_RETURN_ADDRESS_SIZE == 0 && !rule.return_offset && !walk->now.link &&
+        walk->unwind->memory)
         return step_past_lost_caller(walk);
     uintptr_t base = rule.kind == FRAME_FROM_SP ? walk->now.sp : use_fp(walk, pc);
     uintptr_t cfa = base + (uintptr_t)(intptr_t)rule.cfa_offset;
@@ -240,7 +247,7 @@ size_t platform_unwind(struct unwind *unwind, uintptr_t *frames, size_t most)
     /* A coroutine's first frame may not say that it is the first. The walk has then read on past
      * the end of its stack, where the next page need not stay mapped. */
     if (!unwind->stack_end && unwind->proof && walk.readable_start > walk.first_sp &&
-        rule_at(frames[depth - 1], unwind->generation).kind != FRAME_OUTERMOST)
+        kind_at(frames[depth - 1], unwind->generation) != FRAME_OUTERMOST)
         give_up_proof(&walk);
     return depth;
 }
