@@ -119,6 +119,23 @@ bool heap_find_grave(uintptr_t address, struct grave *grave)
     return block;
 }
 
+void heap_poison_pointers_in(uintptr_t object)
+{
+    /* Its size is not known. A neighbour's pointer to such a block dangles just the same. */
+    enum { LOOKED_AT = 64 };
+    struct table *table = LOAD(heap.table);
+    if (!settings.provoke_memory || !table || !object || object % sizeof object)
+        return;
+    for (uintptr_t at = object; at < object + LOOKED_AT && platform_is_readable(at);
+         at += sizeof at) {
+        uintptr_t pointer = PEEK(*(uintptr_t *)at);
+        const struct held *block = find_block(pointer, false);
+        if (block && table->circumstances[block->circumstance].actor.handler == self.actor.handler)
+            REPLACE(*(uintptr_t *)at, pointer,
+                    poison_of((uint32_t)(block - table->blocks)) + (pointer - block->start));
+    }
+}
+
 static uint32_t current_circumstance(struct table *table)
 {
     struct circumstance *last = &table->circumstances[heap.circumstances];

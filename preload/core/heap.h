@@ -19,6 +19,11 @@ void heap_free(void *block, uintptr_t caller);
 /* The held block that holds `address`, or that an overwritten word's `address` names. */
 bool heap_find_grave(uintptr_t address, struct grave *grave);
 
+/* Under --provoke=memory: makes the pointers that a destructor left in its object, to blocks that
+ * it freed, fault when they are followed. Filling does that only for a block that holds pointers.
+ */
+void heap_poison_pointers_in(uintptr_t object);
+
 void heap_after_fork(void);
 /* Lets go of what earlier teardowns have left, if that would crowd out the next one. */
 void heap_make_room(void);
