@@ -209,6 +209,9 @@ size_t platform_lock_size(enum lock_kind kind);
 /* Signals and crashes */
 
 void platform_block_signals(sigset_t *old);
+/* Linux only. For around a cancellation point, which waits for libc's own signal once it is sent.
+ */
+void platform_block_program_signals(sigset_t *old);
 void platform_restore_signals(const sigset_t *old);
 int platform_sigaction(int signal, const struct sigaction *action, struct sigaction *old);
 /* Gives the calling thread an alternate signal stack that the program does not see, unless it has

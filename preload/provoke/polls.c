@@ -35,7 +35,7 @@ static int wait_in_slices(slice_function slice, void *call, const struct timespe
         return slice(call, span, mask);
     /* Signals come in only during a slice, so that each still interrupts the call. */
     sigset_t own_mask = {0};
-    platform_block_signals(&own_mask);
+    platform_block_program_signals(&own_mask);
     int result = 0;
     bool over = false;
     while (!over && image_is_watched()) {

@@ -11,11 +11,20 @@ static const char interrupt_token;
 
 DECLARE_REAL(sigaction);
 
+static void block(uint64_t signals, sigset_t *old)
+{
+    ADD(linux_calls, 1);
+    SYSCALL(rt_sigprocmask, SIG_BLOCK, &signals, old, KERNEL_SIGSET_SIZE);
+}
+
 void platform_block_signals(sigset_t *old)
 {
-    uint64_t all = UINT64_MAX;
-    ADD(linux_calls, 1);
-    SYSCALL(rt_sigprocmask, SIG_BLOCK, &all, old, KERNEL_SIGSET_SIZE);
+    block(UINT64_MAX, old);
+}
+
+void platform_block_program_signals(sigset_t *old)
+{
+    block(~(UINT64_C(3) << (__SIGRTMIN - 1)), old); /* glibc keeps the first two for itself */
 }
 
 void platform_restore_signals(const sigset_t *old)

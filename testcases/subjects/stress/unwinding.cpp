@@ -122,6 +122,24 @@ static void cancellation()
     atexit(cancel_every_wait);
 }
 
+// Under --provoke a poll is made in slices, and a cancellation may come just as one ends.
+static void cancellation_of_short_polls()
+{
+    uint64_t random = seeded(0);
+    sem_init(&entered, 0, 0);
+    for (long round = scaled(300); round > 0; round--) {
+        pthread_t thread = start_thread(
+            wait_for_ever, (void *)+[] {
+                timespec moment = {0, 1};
+                ppoll(nullptr, 0, &moment, nullptr);
+            });
+        sem_wait(&entered);
+        usleep(pick(&random, 100));
+        pthread_cancel(thread);
+        pthread_join(thread, nullptr);
+    }
+}
+
 static void *pass_no_cancellation_point(void *)
 {
     pthread_cancel(pthread_self());
@@ -174,4 +192,5 @@ static void exceptions()
            }));
 }
 
-MAIN(CASE(cancellation), CASE(pending_cancellation), CASE(exceptions))
+MAIN(CASE(cancellation), CASE(cancellation_of_short_polls), CASE(pending_cancellation),
+     CASE(exceptions))
