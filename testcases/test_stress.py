@@ -34,7 +34,12 @@ CASES = {
         "small_signal_stack",
         "special_locks",
     ],
-    "unwinding.cpp": ["cancellation", "pending_cancellation", "exceptions"],
+    "unwinding.cpp": [
+        "cancellation",
+        "cancellation_of_short_polls",
+        "pending_cancellation",
+        "exceptions",
+    ],
 }
 
 

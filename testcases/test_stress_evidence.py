@@ -27,14 +27,15 @@ def count_own_entries(record):
     return counts
 
 
-def test_sigkill_loses_no_complete_event(exitsan, tmp_path):
+@pytest.mark.parametrize("batch", range(SCALE))
+def test_sigkill_loses_no_complete_event(exitsan, tmp_path, batch):
     records = tmp_path / "records"
     killer = execute(
-        subject("killed.c"), "kill_at_random", env=exitsan.preload(records), limit=LIMIT_S
+        subject("killed.c"), "kill_at_random", batch, env=exitsan.preload(records), limit=LIMIT_S
     )
     assert killer.status == 0, str(killer)
     victims = [list(map(int, line.split())) for line in killer.stdout.splitlines()[:-1]]
-    assert len(victims) == 100 * SCALE
+    assert len(victims) == 100
     for pid, entries, touches, handlers in victims:
         if entries:
             (record,) = records.glob(f"*-{pid}-*.record")

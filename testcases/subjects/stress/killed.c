@@ -5,7 +5,7 @@
 #include <exitsan.h>
 #include <spawn.h>
 
-enum { MOST_EVENTS = 1000, PROGRESS_FILE = 9 };
+enum { MOST_EVENTS = 1000, PROGRESS_FILE = 9, KILLS = 100 };
 
 static struct progress {
     long started, entries, touches, handlers;
@@ -81,8 +81,8 @@ static void kill_at_random(void)
     REQUIRE(ftruncate(PROGRESS_FILE, (off_t)PAGE) == 0);
     map_progress();
     cycle_lock(); /* so that a forked child's record starts as a copy */
-    uint64_t random = seeded(0);
-    for (long round = scaled(100); round > 0; round--) {
+    uint64_t random = seeded((uint64_t)atol(arguments[2]));
+    for (long round = KILLS; round > 0; round--) {
         *progress = (struct progress){0};
         fflush(stdout);
         pid_t child = start_victim(pick(&random, 2));
