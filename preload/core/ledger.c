@@ -268,15 +268,15 @@ struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope,
         /* An earlier owner's entry leaves the chain, and stays in the record. */
         record_ref next = entry ? entry->next : 0;
         if ((entry = new_entry(table, detailed))) {
-            *entry = (struct record_entry){.head = entry->head,
-                                           .address = address,
-                                           .scope = scope,
-                                           .next = next,
-                                           .owner = record_ref_of(owner),
-                                           .references = 1,
-                                           .acquired = stack,
-                                           .tid = self.actor.tid,
-                                           .test = detailed ? image_current_test() : 0};
+            entry->flags = entry->last_acquired = entry->released = entry->audit = 0;
+entry->address = address;
+entry->scope = scope;
+entry->next = next;
+entry->owner = record_ref_of(owner);
+entry->references = 1;
+entry->acquired = stack;
+entry->tid = self.actor.tid;
+entry->test = detailed ? image_current_test() : 0;
             count_held(table, owner, 1);
             *link = record_publish(entry, RECORD_ENTRY);
         } else {

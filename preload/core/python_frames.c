@@ -142,7 +142,9 @@ static NOINLINE record_ref intern_frame(uintptr_t code, long offset)
     if (!frame)
         return ref;
     ADD(script_frames, 1);
-    *frame = (struct record_script_frame){frame->head, function, file, (uint32_t)line};
+    frame->function = function;
+frame->file = file;
+frame->line = (uint32_t)line;
     index_add(key, ref = record_publish(frame, RECORD_SCRIPT_FRAME));
     return ref;
 }

@@ -37,7 +37,8 @@ static inline record_ref record_ref_of(const void *entry)
     return entry ? (record_ref)((const char *)entry - record_file.base) : 0;
 }
 
-/* A zeroed entry of at least `size` bytes; null if there is no record or no room. */
+/* A zeroed entry of at least `size` bytes; null if there is no record or no room. Never assign
+ * a compound literal to it: that may zero its head for a moment, which ends the record there. */
 void *record_new(size_t size);
 
 static inline record_ref record_publish(void *entry, enum record_type type)

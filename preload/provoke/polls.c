@@ -124,7 +124,7 @@ struct select_call {
 static int select_slice(void *argument, const struct timespec *span, const sigset_t *mask)
 {
     struct select_call *call = argument;
-    for (size_t set = 0; set < COUNT_OF(call->sets); set++)
+    for (size_t set = 0; set < COUNT_OF(call->asked); set++)
         for (int word = 0; call->sets[set] && word * NFDBITS < call->count; word++)
             if (call->saved)
                 call->sets[set]->fds_bits[word] = call->asked[set].fds_bits[word];

@@ -90,7 +90,7 @@ uint64_t platform_random(void)
 /* A coarse clock needs neither the kernel nor the CPU's counter, which seccomp may forbid too. */
 static uint64_t read_clock(clockid_t fine, clockid_t coarse)
 {
-    struct timespec now;
+    struct timespec now = {0};
     /* The vdso's first use costs two page faults, and most processes only look as they start. */
     enum { LOOKS_AT_START = 3 };
     static unsigned looks;
