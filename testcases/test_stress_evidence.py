@@ -27,7 +27,7 @@ def count_own_entries(record):
     return counts
 
 
-@pytest.mark.parametrize("batch", range(SCALE))
+@pytest.mark.parametrize("batch", range(10 * SCALE))
 def test_sigkill_loses_no_complete_event(exitsan, tmp_path, batch):
     records = tmp_path / "records"
     killer = execute(

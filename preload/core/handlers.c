@@ -135,15 +135,15 @@ static struct record_handler *note_entry(const struct handler *handler)
         return NULL;
     }
     record_publish(entry, RECORD_INCOMPLETE);
-entry->returned_at = entry->gone_at = entry->next = 0;
-entry->function = function;
-entry->object = object;
-entry->registered_at = handler->registered_at;
-entry->entered_at = image_now();
-entry->registered = handler->registered;
-entry->kind = handler->kind;
-entry->thread = thread_actor()->number;
-entry->test = handler->test;
+    entry->returned_at = entry->gone_at = entry->next = 0;
+    entry->function = function;
+    entry->object = object;
+    entry->registered_at = handler->registered_at;
+    entry->entered_at = image_now();
+    entry->registered = handler->registered;
+    entry->kind = handler->kind;
+    entry->thread = thread_actor()->number;
+    entry->test = handler->test;
     if (self.actor.teardown == TEARDOWN_DLCLOSE)
         add_to_unloading(entry);
     record_publish(entry, RECORD_HANDLER);

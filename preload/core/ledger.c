@@ -269,14 +269,14 @@ struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope,
         record_ref next = entry ? entry->next : 0;
         if ((entry = new_entry(table, detailed))) {
             entry->flags = entry->last_acquired = entry->released = entry->audit = 0;
-entry->address = address;
-entry->scope = scope;
-entry->next = next;
-entry->owner = record_ref_of(owner);
-entry->references = 1;
-entry->acquired = stack;
-entry->tid = self.actor.tid;
-entry->test = detailed ? image_current_test() : 0;
+            entry->address = address;
+            entry->scope = scope;
+            entry->next = next;
+            entry->owner = record_ref_of(owner);
+            entry->references = 1;
+            entry->acquired = stack;
+            entry->tid = self.actor.tid;
+            entry->test = detailed ? image_current_test() : 0;
             count_held(table, owner, 1);
             *link = record_publish(entry, RECORD_ENTRY);
         } else {

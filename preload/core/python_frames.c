@@ -143,8 +143,8 @@ static NOINLINE record_ref intern_frame(uintptr_t code, long offset)
         return ref;
     ADD(script_frames, 1);
     frame->function = function;
-frame->file = file;
-frame->line = (uint32_t)line;
+    frame->file = file;
+    frame->line = (uint32_t)line;
     index_add(key, ref = record_publish(frame, RECORD_SCRIPT_FRAME));
     return ref;
 }
