@@ -68,6 +68,7 @@ def test_a_static_program_cannot_be_watched(exitsan, sanitized, cc, tmp_path, fl
         done = sanitized("doctor", command)
         assert done.status == exitsan.run(command).status == 125
         assert says(done, "blocked", str(program), "statically linked")
+        assert not remarks(done, "ok")
 
 
 def test_another_architecture_or_libc_cannot_be_watched(sanitized, cc, tmp_path):
@@ -122,6 +123,8 @@ def test_a_sanitizer_is_named(sanitized, each_cc, kind, word):
     assert done.status == 0
     assert says(done, "limited", word)
     assert not says(done, "limited", "allocator")
+    comes_first = word == "TSan" and each_cc.family == "clang"
+    assert says(done, "limited", "before exitsan") == comes_first
     assert len(re.findall(r"\b[A-Z]San\b", done.stdout)) == 1
 
 

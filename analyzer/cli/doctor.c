@@ -25,18 +25,19 @@ static void add_remark(struct page *page, const struct remark *remark)
         PAGE_LINE(page, STYLE_PLAIN, "%*sFix: %s", LABEL_WIDTH, "", remark->remedy);
 }
 
-/* The worst comes last, next to the verdict. */
+/* The worst comes last, next to the verdict. Where nothing will be seen, nothing is called fine. */
 static int tell(const struct diagnosis *diagnosis, const struct options *options)
 {
     struct format_options style = {.verbose = true, .color = wants_color(options, stdout)};
     g_autoptr(Page) page = page_new(&style);
     unsigned counts[SIGHTS] = {0};
-    for (enum sight sight = SIGHT_FULL; sight < SIGHTS; sight++)
+    FOR_EACH (const struct remark, remark, diagnosis->remarks)
+        counts[remark->sight]++;
+    for (enum sight sight = counts[SIGHT_NONE] ? SIGHT_LIMITED : SIGHT_FULL; sight < SIGHTS;
+         sight++)
         FOR_EACH (const struct remark, remark, diagnosis->remarks)
-            if (remark->sight == sight) {
+            if (remark->sight == sight)
                 add_remark(page, remark);
-                counts[sight]++;
-            }
     PAGE_LINE(page, STYLE_BOLD, "exitsan: %s %s", options->operands[0],
               counts[SIGHT_NONE]      ? "cannot be watched"
               : counts[SIGHT_LIMITED] ? "can be watched, within the limits above"

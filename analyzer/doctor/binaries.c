@@ -13,6 +13,13 @@ struct subject {
     Elf *elf;
 };
 
+enum bearer {
+    OF_ALL_BUT_RUNTIME,
+    OF_ANY,
+    OF_PROGRAM,
+    OF_LIBRARY, /* an adapter sees only calls from one module into another */
+};
+
 /* A subject has a trait if any of the signs that are given shows. The first row of a topic that
  * some subject has is told, once. */
 static const struct trait {
@@ -20,20 +27,23 @@ static const struct trait {
     const char *export;           /* a symbol that it exports */
     const char *symbol;           /* one that it defines at all */
     const char *section, *within; /* a section, and text within that */
-    bool of_any_origin;           /* the C and C++ runtime counts too */
-    bool of_library;              /* an adapter sees only calls from one module into another */
-    const char *text, *remedy;    /* `text` follows its name; there is a remedy for a limit */
+    enum bearer of;
+    const char *text, *remedy; /* `text` follows its name; there is a remedy for a limit */
 } traits[] = {
-#define SANITIZER(name, prefix)                                                                  \
-    {                                                                                            \
-        "allocator",                                                                             \
-            .export = "__" prefix "_init", .symbol = "__" prefix "_init", .of_any_origin = true, \
-            .text = "brings " name                                                               \
-                    ", which keeps the heap to itself: locks, threads, hangs and pools "         \
-                    "are seen, but late uses of blocks freed by exit are left to it",            \
-            .remedy = "To have exitsan trace those too, watch a build without -fsanitize."       \
+#define SANITIZER(name, prefix)                                                            \
+    {                                                                                      \
+        "allocator",                                                                       \
+            .export = "__" prefix "_init", .symbol = "__" prefix "_init", .of = OF_ANY,    \
+            .text = "brings " name                                                         \
+                    ", which keeps the heap to itself: locks, threads, hangs and pools "   \
+                    "are seen, but late uses of blocks freed by exit are left to it",      \
+            .remedy = "To have exitsan trace those too, watch a build without -fsanitize." \
     }
     SANITIZER("ASan (AddressSanitizer)", "asan"),
+    {"allocator", .symbol = "__tsan_init", .export = "__tsan_init", .of = OF_PROGRAM,
+     .text = "has TSan (ThreadSanitizer) linked in, which takes locks, threads, exit handlers and "
+             "the heap before exitsan does: hangs are still found, but bugs of those may not be",
+     .remedy = "Watch a build without -fsanitize=thread."},
     SANITIZER("TSan (ThreadSanitizer)", "tsan"),
     SANITIZER("MSan (MemorySanitizer)", "msan"),
     SANITIZER("LSan (LeakSanitizer)", "lsan"),
@@ -45,14 +55,14 @@ static const struct trait {
      .text = "holds Rust code, whose Mutex, RwLock and Condvar bypass libc and are not seen: its "
              "threads, crashes and hangs are, and so are the locks of its C and C++ parts",
      .remedy = "Nothing is needed for safe Rust, where a lock cannot outlive its owner."},
-    {"zmq", .export = "zmq_ctx_new", .of_library = true,
+    {"zmq", .export = "zmq_ctx_new", .of = OF_LIBRARY,
      .text = "is followed by the ZeroMQ adapter: contexts and their sockets"},
     {"zmq", .symbol = "zmq_ctx_new", .section = ".rodata", .within = "Context was terminated",
      .text = "has libzmq linked statically, so its calls are not seen: a hang in zmq_ctx_term is "
              "still found, but without the open socket's type and endpoints",
      .remedy = "Link the shared libzmq.so."},
 #define ADAPTER(name, probe, what)                                                        \
-    {name, .export = probe, .of_library = true,                                           \
+    {name, .export = probe, .of = OF_LIBRARY,                                             \
      .text = "is followed by the " name " adapter: " what},                               \
     {                                                                                     \
         name, .symbol = probe,                                                            \
@@ -99,8 +109,8 @@ static bool has_trait(struct diagnosis *diagnosis, const struct subject *subject
 {
     const struct module *module = &subject->module;
     enum origin origin = origin_of_module(module);
-    if ((origin == ORIGIN_RUNTIME && !trait->of_any_origin) ||
-        (module->is_program && trait->of_library))
+    if ((origin == ORIGIN_RUNTIME && trait->of != OF_ANY) ||
+        trait->of == (module->is_program ? OF_LIBRARY : OF_PROGRAM))
         return false;
     if (exports(subject, trait->export))
         return true;

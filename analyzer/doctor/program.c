@@ -26,10 +26,9 @@ static char *first_in_path(const char *name)
 /* As for exec, a file that may not be run is told from none at all. */
 static char *locate(struct diagnosis *diagnosis, const char *name, GError **error)
 {
-    char *found = g_find_program_in_path(name);
+    g_autofree char *found = g_find_program_in_path(name);
     if (found && g_file_test(found, G_FILE_TEST_IS_REGULAR))
-        return found;
-    g_free(found);
+        return g_strdup(strchr(name, '/') ? name : found);
     g_autofree char *path = strchr(name, '/') ? g_strdup(name) : first_in_path(name);
     int cause = access(path, F_OK) == 0 ? EACCES : errno;
     diagnosis->not_found = cause == ENOENT;

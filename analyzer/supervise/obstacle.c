@@ -15,7 +15,8 @@ static const struct obstacle
     foreign = {"is built for another architecture than exitsan",
                "Build it for this machine, or watch it on one of its own kind."},
     static_link = {"is statically linked, so no library can be loaded into it",
-                   "Link it without -static. exitsan attach and core files work as it is."},
+                   "Link it without -static (in Go, with -linkmode=external). exitsan attach and "
+                   "core files work as it is."},
     other_libc = {"is linked with musl, and exitsan's library needs glibc",
                   "Build it against glibc."},
     set_user = {"is setuid" IGNORES_PRELOAD, "Watch a copy without that bit, or run as its owner."},
