@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <setjmp.h>
-#include <sys/auxv.h>
 #include <sys/time.h>
 #include <ucontext.h>
 
@@ -230,7 +229,7 @@ static void leave_from_fault(int signal)
 static void fault_on_small_stack(void)
 {
     enum { HANDLER_ROOM = 2048 };
-    size_t size = (1 + (ticks == 2)) * getauxval(AT_MINSIGSTKSZ) + HANDLER_ROOM;
+    size_t size = (1 + (ticks == 2)) * (size_t)sysconf(_SC_MINSIGSTKSZ) + HANDLER_ROOM;
     stack_t stack = {.ss_sp = map_stack(16 * PAGE), .ss_size = size};
     REQUIRE(sigaltstack(&stack, NULL) == 0);
     struct sigaction action = {.sa_handler = leave_from_fault, .sa_flags = SA_ONSTACK};

@@ -64,6 +64,7 @@ static void changes_root(void)
 /* Root alone has another user to become. Anyone else loses access to the records as root would. */
 static void changes_user(void)
 {
+    await_threads_finished();
     if (geteuid() == 0)
         REQUIRE(setuid(NOBODY) == 0);
     else
