@@ -102,6 +102,8 @@ static bool write_standing(const struct seen_thread *thread, void *context)
 static bool write_at_exit(const struct seen_thread *thread, void *survey)
 {
     const struct record_thread *entry = thread_entry_by_tid(thread->tid);
+    if (!entry && thread->stance == STANCE_RUNNING) /* it has ended, and is on its way out */
+        return true;
     struct seen_thread seen =
         entry && entry->used_lock_count ? once_settled(thread, survey) : *thread;
     return write_standing(&seen, survey);

@@ -146,10 +146,14 @@ int main(int argc, char **argv)
     const long count = std::strtol(argv[2], nullptr, 10);
     const size_t cores = std::min<size_t>(std::thread::hardware_concurrency(), std::size(accounts));
     const std::map<std::string, std::pair<Step, size_t>> steps = {
-        {"lock", {lock, 1}},           {"lock-everywhere", {lock, cores}},
-        {"rwlock", {read_lock, 1}},    {"heap", {allocate, 1}},
-        {"lifecycle", {lifecycle, 1}}, {"thread", {start_thread, 1}},
-        {"process", {start_process, 1}}, {"pool", {borrow, 1}},
+        {"lock", {lock, 1}},
+        {"lock-everywhere", {lock, cores}},
+        {"rwlock", {read_lock, 1}},
+        {"heap", {allocate, 1}},
+        {"lifecycle", {lifecycle, 1}},
+        {"thread", {start_thread, 1}},
+        {"process", {start_process, 1}},
+        {"pool", {borrow, 1}},
         {"pool-everywhere", {borrow, cores}},
     };
     if (name == "exit")
