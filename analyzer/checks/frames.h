@@ -5,7 +5,7 @@
 
 #include "analyzer/checks/inquiry.h"
 
-const GPtrArray *frames_of(struct inquiry *inquiry, record_ref stack);
+const GPtrArray *frames_of(struct inquiry *inquiry, record_ref ref);
 /* `handler` is the function of the exit handler that the thread was running, or 0. */
 const GPtrArray *frames_of_trace(struct inquiry *inquiry, const GArray *trace,
                                  record_place handler);

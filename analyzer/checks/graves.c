@@ -42,8 +42,9 @@ struct dead_thing dead_thing_of(struct inquiry *inquiry, const struct record_gra
 
 static const GPtrArray *end_frames(struct inquiry *inquiry, const struct dead_thing *thing)
 {
-    return thing->grave ? frames_of(inquiry, thing->grave->ended)
-                        : frames_of_function(inquiry, thing->handler->function);
+    if (thing->grave)
+        return frames_of(inquiry, thing->grave->ended);
+    return frames_of_function(inquiry, thing->handler ? thing->handler->function : 0);
 }
 
 static const char *ender_name(struct inquiry *inquiry, const struct dead_thing *thing)

@@ -3,10 +3,11 @@
 #include "preload/core/heap.h"
 #include "preload/core/teardown.h"
 
-#define EACH_DELETE(X)                                                                \
-    X(_ZdlPv)                                                                         \
-    X(_ZdaPv) X(_ZdlPvm) X(_ZdaPvm) X(_ZdlPvSt11align_val_t) X(_ZdaPvSt11align_val_t) \
-        X(_ZdlPvmSt11align_val_t) X(_ZdaPvmSt11align_val_t)
+// clang-format off
+#define EACH_DELETE(X) \
+    X(_ZdlPv) X(_ZdlPvm) X(_ZdlPvSt11align_val_t) X(_ZdlPvmSt11align_val_t) \
+    X(_ZdaPv) X(_ZdaPvm) X(_ZdaPvSt11align_val_t) X(_ZdaPvmSt11align_val_t)
+// clang-format on
 
 /* The size and the alignment are passed on whether or not that form has them. */
 #define DEFINE_DELETE(name)                                                  \

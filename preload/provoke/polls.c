@@ -113,11 +113,13 @@ static int wakeable_epoll_wait(int file, struct epoll_event *events, int most, i
                           MILLISECONDS(timeout), NULL, CALLER);
 }
 
+enum { SELECT_SETS = 3 };
+
 /* A slice that runs out empties the sets, so each starts from a copy. */
 struct select_call {
     int count;
-    fd_set *sets[3];
-    fd_set asked[3];
+    fd_set *sets[SELECT_SETS];
+    fd_set asked[SELECT_SETS];
     bool saved;
 };
 

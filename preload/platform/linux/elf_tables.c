@@ -122,8 +122,8 @@ void *elf_symbol_address(const struct link_map *map, const char *name)
 const Elf64_Phdr *elf_program_headers(const struct loaded_module *module, size_t *count)
 {
     if (module->is_program) { /* its segments may lie apart, so `start` need not be its header */
-        *count = LIBC(getauxval)(AT_PHNUM);
-        return (const Elf64_Phdr *)LIBC(getauxval)(AT_PHDR);
+        *count = linux_auxiliary(AT_PHNUM);
+        return (const Elf64_Phdr *)linux_auxiliary(AT_PHDR);
     }
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)module->start;
     bool mapped = text_after((const char *)header->e_ident, ELFMAG) &&

@@ -51,7 +51,7 @@ void platform_lock_unmark(void *lock, enum lock_kind kind)
     uint64_t mark = PEEK(*lock_mark_word(lock, kind));
     unsigned flags = condvar->__data.__wrefs;
     if (mark && REPLACE(*lock_mark_word(lock, kind), mark, 0) && !(flags >> CONDVAR_WAITERS_SHIFT))
-        *condvar = (pthread_cond_t){.__data.__wrefs = flags};
+        condvar->__data = (struct __pthread_cond_s){.__wrefs = flags};
 }
 
 clockid_t platform_condvar_clock(const void *condvar)

@@ -92,7 +92,7 @@ size_t platform_build_id(const struct loaded_module *module, uint8_t id[RECORD_M
 
 static bool add_program_path(struct text *path)
 {
-    if (!LIBC(getauxval)(AT_BASE)) /* the kernel ran the loader, and the loader the program */
+    if (!linux_auxiliary(AT_BASE)) /* the kernel ran the loader, and the loader the program */
         return false;
     long length = SYSCALL(readlinkat, AT_FDCWD, "/proc/self/exe", path->bytes, path->capacity - 1);
     if (length > 0)
@@ -104,7 +104,7 @@ void platform_add_module_path(const struct loaded_module *module, struct text *p
 {
     if (module->is_program && add_program_path(path))
         return;
-    const char *name = module->is_program ? (const char *)LIBC(getauxval)(AT_EXECFN) : module->name;
+    const char *name = module->is_program ? (const char *)linux_auxiliary(AT_EXECFN) : module->name;
     if (name[0] != '/' && !text_after(name, "linux-vdso.") && platform_add_working_directory(path))
         text_add(path, "/");
     text_add(path, text_after(name, "./") ? name + 2 : name);

@@ -47,9 +47,14 @@ bool platform_thread_exists(int tid)
     return SYSCALL(tgkill, platform_pid(), tid, 0) == 0;
 }
 
+unsigned long linux_auxiliary(unsigned long type)
+{
+    return LIBC(getauxval)(type);
+}
+
 char **platform_environment(void)
 {
-    return environ && !LIBC(getauxval)(AT_SECURE) ? environ : NULL;
+    return environ && !linux_auxiliary(AT_SECURE) ? environ : NULL;
 }
 
 char **platform_arguments(void)

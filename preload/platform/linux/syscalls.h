@@ -39,6 +39,9 @@ void *linux_resolve_in_libc(void **cache, const char *name);
         (__typeof__(&name))(likely(PEEK(found)) ? found : linux_resolve_in_libc(&found, #name)); \
     })
 
+/* getauxval, for an entry that is always there. */
+unsigned long linux_auxiliary(unsigned long type);
+
 /* The soft limit; all bits set if there is none. */
 uint64_t linux_limit(int resource);
 
