@@ -145,7 +145,7 @@ static void report(struct inquiry *inquiry, const struct group *group, void *unu
         detail = "The close was put off until the last of them is gone, which never happened.";
     }
     cause_explain(cause, summary, detail,
-                  say(inquiry, "%s %s on every path before %s runs, or end the owner later.",
+                  say(inquiry, "%s %s on every path before %s ends the owner, or end it later.",
                       nouns[owner->kind].release, group->count > 1 ? "them" : "it", ender));
     tell_entries(inquiry, cause, group);
     cause_add_stack(cause, ROLE_DESTROY,

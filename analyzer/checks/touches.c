@@ -187,7 +187,7 @@ static const char *consequence(struct inquiry *inquiry, const struct use *use)
     case TOUCH_REGISTER:
         return "That is a guess: a register pointed there at the crash.";
     case TOUCH_EFAULT:
-        return "The call failed, and the program died of that.";
+        return "The call failed, and the program did not recover.";
     default:
         break;
     }

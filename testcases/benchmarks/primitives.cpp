@@ -31,7 +31,7 @@ double now()
 struct alignas(128) Account {
     std::mutex mutex;
     std::shared_mutex readers;
-    std::string owner = "long enough for the heap";
+    std::string owner;
     char slot = 0;
 } accounts[64];
 
@@ -110,7 +110,7 @@ double on_threads(size_t threads, Step step, long count)
     return *std::max_element(times.begin(), times.end());
 }
 
-// Exit handlers run newest first, so these two bracket the list's destructor.
+// Exit handlers run newest first, so these two bracket the map's destructor.
 void time_exit(long count)
 {
     static double start;
