@@ -6,15 +6,10 @@
 #ifndef EXITSAN_FINDING_H
 #define EXITSAN_FINDING_H
 
-#include <glib.h>
+#include "common/lists.h"
+
 #include <stdbool.h>
 #include <stdint.h>
-
-/* Walks a GPtrArray, which may be null. */
-#define FOR_EACH(type, item, array)                                                              \
-    for (type **item##_at = (array) ? (type **)(array)->pdata : NULL, *item = NULL;              \
-         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \
-         item##_at++)
 
 enum finding_kind {
     KIND_LOCK_AFTER_DESTROY,

@@ -1,6 +1,6 @@
 #include "reports/formats.h"
 
-#include "analyzer/error.h"
+#include "common/error.h"
 
 #include <errno.h>
 

@@ -1,5 +1,5 @@
 /* GitHub Actions: an annotation for each error or warning, and the step's summary. */
-#include "analyzer/error.h"
+#include "common/error.h"
 #include "reports/escape.h"
 #include "reports/phrases.h"
 #include "reports/rates.h"

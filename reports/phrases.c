@@ -40,7 +40,7 @@ static char *phrase_ranks(const GArray *ranks)
 {
     g_autoptr(GPtrArray) numbers = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < ranks->len; i++)
-        g_ptr_array_add(numbers, g_strdup_printf("%d", g_array_index(ranks, int, i)));
+        ADD_TEXT(numbers, "%d", g_array_index(ranks, int, i));
     g_autofree char *list = phrase_list(numbers, RANKS_SHOWN);
     return g_strconcat("seen in ranks ", list, NULL);
 }
@@ -52,9 +52,9 @@ char *phrase_process(const struct finding *finding)
     if (finding->test && strcmp(finding->test, program) != 0)
         g_ptr_array_add(facts, g_strconcat("test ", finding->test, NULL));
     if (finding->rank >= 0)
-        g_ptr_array_add(facts, g_strdup_printf("rank %d", finding->rank));
+        ADD_TEXT(facts, "rank %d", finding->rank);
     if (finding->pids->len)
-        g_ptr_array_add(facts, g_strdup_printf("pid %d", g_array_index(finding->pids, int, 0)));
+        ADD_TEXT(facts, "pid %d", g_array_index(finding->pids, int, 0));
     if (finding->ranks->len > 1)
         g_ptr_array_add(facts, phrase_ranks(finding->ranks));
     if (facts->len == 0)

@@ -53,7 +53,7 @@ def test_a_program_finds_its_library(each_cc):
 
 def test_a_driver_calls_the_analyzer_under_the_sanitizers(driver):
     overflow = driver("""
-        #include "analyzer/error.h"
+        #include "common/error.h"
         int main(int argc, char **argv)
         {
             char *name = g_strdup(argv[0]);

@@ -1,11 +1,11 @@
 /* exitsan attach PID */
 #include "analyzer/cli/commands.h"
 #include "analyzer/cli/publish.h"
-#include "analyzer/error.h"
 #include "analyzer/load/image.h"
 #include "analyzer/load/live.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/triage/tally.h"
+#include "common/error.h"
 
 static bool parse_pid(char **operands, int *pid, GError **error)
 {

@@ -2,9 +2,9 @@
 
 #include "analyzer/cli/commands.h"
 #include "analyzer/cli/exports.h"
-#include "analyzer/error.h"
 #include "analyzer/supervise/signals.h"
 #include "analyzer/supervise/test_lists.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <ftw.h>
@@ -100,7 +100,7 @@ int campaign_supervise(struct campaign *campaign, struct supervision_plan plan,
     plan.symbols = campaign->pipeline.symbols;
     enum supervision_result result = supervise(&plan, run, &error);
     if (error && result == SUPERVISED && !options->repeat)
-        pipeline_add_problem(&campaign->pipeline, error);
+        note_problem(campaign->pipeline.problems, error);
     else if (error)
         give_up(error);
     return statuses[result];

@@ -2,7 +2,7 @@
 
 #include "analyzer/cli/nearest.h"
 #include "analyzer/load/image.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
 
 struct missing_exports {
     GPtrArray *functions; /* char * */
@@ -59,26 +59,16 @@ void missing_exports_note(struct missing_exports *exports, const struct run *run
         note_modules(exports, run, image);
 }
 
-static void offer_section(Elf *elf, Elf_Scn *section, struct nearest *nearest)
+static void offer_module(void *path, void *value G_GNUC_UNUSED, void *context)
 {
-    GElf_Shdr header;
-    if (!gelf_getshdr(section, &header) || header.sh_type != SHT_DYNSYM)
-        return;
-    Elf_Data *data = elf_getdata(section, NULL);
-    GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(data, i, &symbol); i++) {
-        const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if (name && symbol.st_shndx != SHN_UNDEF && GELF_ST_TYPE(symbol.st_info) == STT_FUNC &&
-            !g_str_equal(name, nearest->wanted))
-            nearest_offer(nearest, name);
-    }
-}
-
-static void offer_module(void *path, void *value G_GNUC_UNUSED, void *nearest)
-{
+    struct nearest *nearest = context;
     Elf *elf = open_elf(path);
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        offer_section(elf, section, nearest);
+    struct symbol_table table;
+    symbol_table_init(&table, elf, ".dynsym");
+    GElf_Sym symbol;
+    for (const char *name; (name = symbol_table_next(&table, &symbol));)
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FUNC && !g_str_equal(name, nearest->wanted))
+            nearest_offer(nearest, name);
     elf_end(elf);
 }
 
@@ -92,9 +82,8 @@ void missing_exports_tell(const struct missing_exports *exports, GPtrArray *prob
         g_autofree char *advice = nearest.best
                                       ? g_strdup_printf("did you mean %s?", nearest.best)
                                       : g_strdup("`nm -D LIBRARY` lists what a library exports");
-        g_ptr_array_add(problems, g_strdup_printf("--%s: no module exports %s; %s",
-                                                  i < exports->pool_functions ? "pool" : "teardown",
-                                                  nearest.wanted, advice));
+        ADD_TEXT(problems, "--%s: no module exports %s; %s",
+                 i < exports->pool_functions ? "pool" : "teardown", nearest.wanted, advice);
         g_free(nearest.best);
     }
 }

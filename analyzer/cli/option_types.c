@@ -1,6 +1,6 @@
 #include "analyzer/cli/option_types.h"
 
-#include "analyzer/error.h"
+#include "common/error.h"
 
 #include <string.h>
 

@@ -2,9 +2,9 @@
 
 #include "analyzer/cli/nearest.h"
 #include "analyzer/cli/option_types.h"
-#include "analyzer/error.h"
+#include "common/error.h"
+#include "common/lists.h"
 #include "preload/include/options_syntax.h"
-#include "reports/finding.h"
 
 #include <string.h>
 

@@ -2,10 +2,10 @@
 
 #include "analyzer/checks/checks.h"
 #include "analyzer/cli/publish.h"
-#include "analyzer/error.h"
 #include "analyzer/load/image.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/triage/tally.h"
+#include "common/error.h"
 #include "reports/formats.h"
 
 #include <errno.h>
@@ -64,12 +64,6 @@ void pipeline_deinit(struct pipeline *pipeline)
     g_clear_pointer(&pipeline->tally, tally_free);
     symbols_free(pipeline->symbols);
     g_ptr_array_unref(pipeline->problems);
-}
-
-void pipeline_add_problem(struct pipeline *pipeline, GError *error)
-{
-    g_ptr_array_add(pipeline->problems, g_strdup(error->message));
-    g_error_free(error);
 }
 
 static bool has_snapshot_for(const struct process *process, enum snapshot_reason reason)
@@ -161,7 +155,7 @@ static void note_unobserved_launch(struct pipeline *pipeline, const struct image
     struct record_slot slot;
     GError *error = NULL;
     if (!image_read_slot(image, &slot, &error)) {
-        pipeline_add_problem(pipeline, error);
+        note_problem(pipeline->problems, error);
         return;
     }
     g_auto(GStrv) words = slot_arguments(&slot);
@@ -176,8 +170,7 @@ static void note_unobserved_command(struct pipeline *pipeline, const struct run_
     const char *why = file->obstacle ? file->obstacle
                                      : "it ended before libexitsan.so started in it, or it could "
                                        "not write to the records folder";
-    g_ptr_array_add(pipeline->problems,
-                    g_strdup_printf("%s was not observed: %s", file->command[0], why));
+    ADD_TEXT(pipeline->problems, "%s was not observed: %s", file->command[0], why);
 }
 
 static bool was_provoked(const struct run *run)
@@ -198,9 +191,8 @@ static bool add_image(struct pipeline *pipeline, const struct run *run, struct i
         return false;
     }
     if (run->whole && !image->slots_path)
-        g_ptr_array_add(pipeline->problems,
-                        g_strdup_printf("%s lacks the slots of run %s, so processes may be missing",
-                                        run->folder, run->id));
+        ADD_TEXT(pipeline->problems, "%s lacks the slots of run %s, so processes may be missing",
+                 run->folder, run->id);
     /* After a change of user or root, not even the launch can be written down. */
     if (image->slots_path && image->end == SLOT_END_EXEC && !image->replaced) {
         g_autofree char *sentence = g_strdup_printf(

@@ -26,9 +26,6 @@ bool folders_check(const struct options *options, GError **error);
 bool pipeline_init(struct pipeline *pipeline, const struct options *options, GError **error);
 void pipeline_deinit(struct pipeline *pipeline);
 
-/* Takes `error`. */
-void pipeline_add_problem(struct pipeline *pipeline, GError *error);
-
 /* `label` tells a person where to find the run; may be null. True if the run failed. */
 bool pipeline_add_run(struct pipeline *pipeline, const struct run *run, const char *label);
 

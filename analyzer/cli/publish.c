@@ -1,7 +1,7 @@
 #include "analyzer/cli/publish.h"
 
 #include "analyzer/cli/commands.h"
-#include "analyzer/error.h"
+#include "common/error.h"
 #include "reports/formats.h"
 
 #include <errno.h>

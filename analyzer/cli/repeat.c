@@ -1,9 +1,9 @@
 #include "analyzer/cli/repeat.h"
 
 #include "analyzer/cli/commands.h"
-#include "analyzer/error.h"
 #include "analyzer/supervise/activity.h"
 #include "analyzer/supervise/signals.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,14 +1,15 @@
 /* exitsan report PATH... */
 #include "analyzer/cli/commands.h"
 #include "analyzer/cli/publish.h"
+#include "analyzer/files.h"
+#include "analyzer/load/core_file.h"
 #include "analyzer/load/image.h"
-#include "analyzer/load/side_file.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/load/snapshot_file.h"
 #include "analyzer/triage/tally.h"
+#include "common/error.h"
 
 #include <string.h>
-#include <unistd.h>
 
 enum input { INPUT_RECORDS, INPUT_CORE, INPUT_JSON };
 enum { SNIFFED_BYTES = 256 };
@@ -17,21 +18,16 @@ static enum input classify(const char *path)
 {
     static const char *const own_suffixes[] = {RECORD_SUFFIX, SLOTS_SUFFIX, RUN_SUFFIX,
                                                SNAPSHOT_SUFFIX};
-    if (core_sniff(path))
+    if (is_core_file(path))
         return INPUT_CORE;
     for (size_t i = 0; i < G_N_ELEMENTS(own_suffixes); i++)
         if (g_str_has_suffix(path, own_suffixes[i]))
             return INPUT_RECORDS;
-    int file = open_regular_file(path, NULL);
-    if (file < 0)
-        return INPUT_RECORDS;
     char start[SNIFFED_BYTES] = "";
-    bool readable = read(file, start, sizeof start - 1) > 0;
-    close(file);
+    read_file_start(path, start, sizeof start - 1);
     /* White space, and the bytes of any byte-order mark. */
     const char *first = start + strspn(start, " \t\r\n\xef\xbb\xbf\xfe\xff");
-    return (readable && *first == '{') || g_str_has_suffix(path, ".json") ? INPUT_JSON
-                                                                          : INPUT_RECORDS;
+    return *first == '{' || g_str_has_suffix(path, ".json") ? INPUT_JSON : INPUT_RECORDS;
 }
 
 static void free_core(void *core)
@@ -56,7 +52,7 @@ static void add_core(struct pipeline *pipeline, struct catalog *catalog, const c
     GError *error = NULL;
     struct core *core = core_open(path, pipeline->symbols, &error);
     if (!core) {
-        pipeline_add_problem(pipeline, error);
+        note_problem(pipeline->problems, error);
     } else if (catalog_join_core(catalog, core)) {
         g_ptr_array_add(joined, core);
     } else {
@@ -89,13 +85,11 @@ static void add_paths(struct pipeline *pipeline, char **paths)
     FOR_EACH (char, path, json_paths) {
         GError *error = NULL;
         if (!tally_add_report(pipeline->tally, path, &error))
-            pipeline_add_problem(pipeline, error);
+            note_problem(pipeline->problems, error);
     }
     if (!saw_records && !core_paths->len && !json_paths->len && !pipeline->problems->len)
-        g_ptr_array_add(
-            pipeline->problems,
-            g_strdup_printf("%s shows no process: it is empty, or only a part of a records folder",
-                            *paths));
+        ADD_TEXT(pipeline->problems,
+                 "%s shows no process: it is empty, or only a part of a records folder", *paths);
 }
 
 int command_report(const struct options *options)

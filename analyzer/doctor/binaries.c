@@ -1,6 +1,6 @@
 /* What the program and each of its libraries hold that shows more, or hides something. */
 #include "analyzer/doctor/diagnosis.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/origin.h"
 
 #include <string.h>
@@ -85,15 +85,12 @@ static const struct trait {
 
 static bool exports(const struct subject *subject, const char *name)
 {
-    Elf_Scn *section = section_named(subject->elf, ".dynsym");
-    Elf_Data *table = elf_getdata(section, NULL);
-    GElf_Shdr header;
+    struct symbol_table table;
     GElf_Sym symbol;
-    if (!name || !gelf_getshdr(section, &header))
+    if (!name || !symbol_table_init(&table, subject->elf, ".dynsym"))
         return false;
-    for (int i = 0; gelf_getsym(table, i, &symbol); i++)
-        if (symbol.st_shndx != SHN_UNDEF &&
-            g_strcmp0(elf_strptr(subject->elf, header.sh_link, symbol.st_name), name) == 0)
+    for (const char *defined; (defined = symbol_table_next(&table, &symbol));)
+        if (g_str_equal(defined, name))
             return true;
     return false;
 }

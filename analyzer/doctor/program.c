@@ -1,14 +1,16 @@
 /* From a command's name to the binaries that it would start with. */
 #include "analyzer/doctor/diagnosis.h"
-#include "analyzer/error.h"
+#include "analyzer/files.h"
 #include "analyzer/supervise/obstacle.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <paths.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *first_in_path(const char *name)
@@ -61,7 +63,7 @@ static void add_listed(const char *listing, GPtrArray *paths)
         const char *path = arrow ? arrow + strlen(" => ") : g_strchug(*line);
         const char *end = g_strrstr(path, " (0x");
         g_autofree char *library = end ? g_strndup(path, (size_t)(end - path)) : NULL;
-        if (is_regular(library) && !g_str_has_suffix(library, "/libexitsan.so"))
+        if (file_has_data(library) && !g_str_has_suffix(library, "/libexitsan.so"))
             g_ptr_array_add(paths, g_steal_pointer(&library));
     }
 }

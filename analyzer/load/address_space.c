@@ -1,10 +1,10 @@
 #include "analyzer/load/address_space.h"
 
+#include "analyzer/files.h"
 #include "analyzer/load/notes.h"
-#include "analyzer/symbols/files.h"
 
+#include <elf.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_SEGMENTS = 64, MAX_NOTES_SIZE = 4096, SMALLEST_PAGE = 4096 };
 
@@ -56,7 +56,7 @@ static char *read_build_id(const struct memory *memory, const Elf64_Phdr *segmen
     struct note_reader reader = {notes, size, segment->p_align == 8 ? 8 : 4};
     for (struct note note; next_note(&reader, &note);)
         if (note.type == NT_GNU_BUILD_ID && note_is_from(&note, ELF_NOTE_GNU) && note.size)
-            return hexadecimal(note.bytes, note.size);
+            return build_id_text(note.bytes, note.size);
     return NULL;
 }
 
@@ -88,13 +88,10 @@ static void measure(struct module *module, const Elf64_Phdr *segments, size_t co
 static void compare_first_page(const struct memory *memory, struct module *module)
 {
     char loaded[SMALLEST_PAGE], stored[SMALLEST_PAGE];
-    struct stat status;
-    int descriptor = open_regular(module->path, &status);
-    if (descriptor < 0)
+    if (!file_has_data(module->path))
         return;
-    ssize_t size = read(descriptor, stored, sizeof stored);
-    close(descriptor);
-    if (size <= 0 || !memory_read(memory, module->start, loaded, size) ||
+    size_t size = read_file_start(module->path, stored, sizeof stored);
+    if (!size || !memory_read(memory, module->start, loaded, size) ||
         memcmp(loaded, stored, size) != 0)
         module->file_size = UINT64_MAX; /* which no file has */
 }
@@ -217,14 +214,14 @@ static void explain_binary(struct address_space *space, const struct module *mod
     if ((state != BINARY_MISSING && state != BINARY_MISMATCH) || !g_path_is_absolute(module->path))
         return;
     if (module->build_id && !*module->build_id)
-        ADD_GAP(space->snapshot, "the core file lacks the build id of %s, so the file was not used",
-                module->path);
+        ADD_TEXT(space->snapshot->gaps,
+                 "the core file lacks the build id of %s, so the file was not used", module->path);
     else
-        ADD_GAP(space->snapshot,
-                "%s %s, so stacks may end there; --debug-dir finds a copy by its build id (%s)",
-                module->path,
-                state == BINARY_MISSING ? "is missing" : "does not match the build that ran",
-                module->build_id ? module->build_id : "it has none");
+        ADD_TEXT(space->snapshot->gaps,
+                 "%s %s, so stacks may end there; --debug-dir finds a copy by its build id (%s)",
+                 module->path,
+                 state == BINARY_MISSING ? "is missing" : "does not match the build that ran",
+                 module->build_id ? module->build_id : "it has none");
 }
 
 void address_space_explain_binaries(struct address_space *space)

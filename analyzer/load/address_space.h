@@ -41,6 +41,4 @@ struct standing *address_space_add_thread(struct address_space *space, int tid,
 /* Adds a gap for each binary in the traces that is missing or is another build. */
 void address_space_explain_binaries(struct address_space *space);
 
-#define ADD_GAP(snapshot, ...) g_ptr_array_add((snapshot)->gaps, g_strdup_printf(__VA_ARGS__))
-
 #endif

@@ -13,17 +13,6 @@ struct blocked_call {
     uint64_t sp, pc;
 };
 
-enum call_kind {
-    WAIT_NOTHING,
-    WAIT_FUTEX, /* a join, a lock, a condition variable or a semaphore */
-    WAIT_SLEEP,
-    WAIT_POLL,     /* poll, select, epoll_wait and their variants */
-    WAIT_TRANSFER, /* a call on one descriptor: read, write, accept, connect, flock */
-    WAIT_CHILD,
-    WAIT_SIGNAL,
-    WAIT_OTHER,
-};
-
 struct wait {
     enum call_kind kind;
     enum stance stance;

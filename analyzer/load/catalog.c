@@ -1,10 +1,10 @@
 #include "analyzer/load/catalog.h"
 
-#include "analyzer/error.h"
+#include "analyzer/files.h"
 #include "analyzer/load/lineage.h"
-#include "analyzer/load/side_file.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/load/snapshot_file.h"
+#include "common/error.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -65,12 +65,6 @@ static const char *intern_folder_of(struct catalog *catalog, const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
     return intern(catalog, folder);
-}
-
-static void note_problem(struct catalog *catalog, GError *error)
-{
-    g_ptr_array_add(catalog->problems, g_strdup(error->message));
-    g_error_free(error);
 }
 
 static struct run *run_named(struct catalog *catalog, const char *id, const char *folder)
@@ -135,7 +129,7 @@ static struct image *image_of(struct catalog *catalog, const struct record_slot 
 static void add_slots(struct catalog *catalog, const char *path)
 {
     GError *error = NULL;
-    int file = open_regular_file(path, &error);
+    int file = open_regular_file(path, NULL, &error);
     const char *folder = intern_folder_of(catalog, path);
     size_t count = file < 0 ? 0 : (size_t)lseek(file, 0, SEEK_END) / sizeof(struct record_slot) + 1;
     if (count > MAX_SLOTS + 1) {
@@ -156,7 +150,7 @@ static void add_slots(struct catalog *catalog, const char *path)
     if (file >= 0)
         close(file);
     if (error)
-        note_problem(catalog, error);
+        note_problem(catalog->problems, error);
 }
 
 static struct image *image_named_by(const struct catalog *catalog, const char *record_path)
@@ -179,7 +173,7 @@ static void add_record(struct catalog *catalog, const char *path)
     if (record_header_read(path, &header, &error))
         image_of(catalog, &header.slot, folder)->record_path = intern(catalog, path);
     else
-        note_problem(catalog, error);
+        note_problem(catalog->problems, error);
 }
 
 static gboolean is_not_in(void *key, void *name, void *tests)
@@ -203,7 +197,7 @@ static struct run *add_run_file(struct catalog *catalog, const char *path)
     GError *error = NULL;
     struct run_file *file = run_file_read(path, &error);
     if (!file) {
-        note_problem(catalog, error);
+        note_problem(catalog->problems, error);
         return NULL;
     }
     struct run *run = run_named(catalog, file->token, intern_folder_of(catalog, path));
@@ -243,7 +237,7 @@ static GPtrArray *list_folder(struct catalog *catalog, const char *folder, const
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, &error);
     if (!entries)
-        note_problem(catalog, error);
+        note_problem(catalog->problems, error);
     for (const char *name = NULL; entries && (name = g_dir_read_name(entries));)
         if (!token || is_slots_file_of(name, token))
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
@@ -271,8 +265,7 @@ static size_t add_folder(struct catalog *catalog, const char *folder, int depth)
         if (depth < MAX_FOLDER_DEPTH)
             found += add_folder(catalog, path, depth + 1);
         else
-            g_ptr_array_add(catalog->problems, g_strdup_printf("%s is more than %d folders deep",
-                                                               path, MAX_FOLDER_DEPTH));
+            ADD_TEXT(catalog->problems, "%s is more than %d folders deep", path, MAX_FOLDER_DEPTH);
     }
     return found;
 }
@@ -281,7 +274,7 @@ void catalog_add_path(struct catalog *catalog, const char *path)
 {
     if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
         if (!add_folder(catalog, path, 0))
-            g_ptr_array_add(catalog->problems, g_strdup_printf("%s holds no records", path));
+            ADD_TEXT(catalog->problems, "%s holds no records", path);
     } else if (g_str_has_suffix(path, RUN_SUFFIX)) {
         /* A pattern such as `*` names the run's other files too. */
         add_run_file(catalog, path);

@@ -1,10 +1,10 @@
 #include "analyzer/load/core.h"
 
-#include "analyzer/error.h"
 #include "analyzer/load/core_file.h"
 #include "analyzer/load/last_words.h"
 #include "analyzer/load/notes.h"
 #include "analyzer/load/unwind.h"
+#include "common/error.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -203,9 +203,10 @@ static bool read_core(struct reading *reading, const char *path, GError **error)
         return cut ? FAIL(error, "%s, and its threads are in the part that is lost", cut)
                    : FAIL(error, "%s is damaged: it describes no thread", path);
     if (cut)
-        ADD_GAP(core->snapshot, "%s, so stacks may end early", cut);
+        ADD_TEXT(core->snapshot->gaps, "%s, so stacks may end early", cut);
     if (!reading->space.files->len)
-        ADD_GAP(core->snapshot, "%s does not list its mapped files, so frames have no names", path);
+        ADD_TEXT(core->snapshot->gaps, "%s does not list its mapped files, so frames have no names",
+                 path);
     address_space_find_modules(&reading->space, reading->auxv.bytes, reading->auxv.size);
     reading->modules_known = true;
     const struct dumped_thread *threads = &g_array_index(reading->threads, struct dumped_thread, 0);

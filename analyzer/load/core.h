@@ -14,9 +14,6 @@ struct core {
     char *record_path; /* the record that it had mapped, on its machine; or null */
 };
 
-/* Whether `path` is a regular file that starts as a core file does. */
-bool core_sniff(const char *path);
-
 struct core *core_open(const char *path, struct symbols *symbols, GError **error);
 void core_free(struct core *core);
 

@@ -1,10 +1,9 @@
 #include "analyzer/load/core_file.h"
 
-#include "analyzer/error.h"
-#include "analyzer/load/core.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/files.h"
+#include "common/error.h"
 
-#include <errno.h>
+#include <elf.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -17,22 +16,11 @@ static bool read_at(int descriptor, uint64_t offset, void *bytes, size_t size)
 }
 
 /* The type lies at the same place in the headers of 32-bit and 64-bit files. */
-static bool starts_as_core(int descriptor)
+bool is_core_file(const char *path)
 {
     Elf64_Ehdr header;
-    return read_at(descriptor, 0, &header, offsetof(Elf64_Ehdr, e_machine)) &&
+    return read_file_start(path, &header, sizeof header) >= offsetof(Elf64_Ehdr, e_machine) &&
            memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_type == ET_CORE;
-}
-
-bool core_sniff(const char *path)
-{
-    struct stat status;
-    int descriptor = open_regular(path, &status);
-    if (descriptor < 0)
-        return false;
-    bool is_core = starts_as_core(descriptor);
-    close(descriptor);
-    return is_core;
 }
 
 /* A count that does not fit the header stands in the first section's. */
@@ -82,15 +70,14 @@ static void read_segments(struct core_file *file, const Elf64_Ehdr *header)
 
 bool core_file_init(struct core_file *file, const char *path, GError **error)
 {
-    struct stat status;
+    size_t size = 0;
     *file = (struct core_file){.segments = g_array_new(false, false, sizeof(Elf64_Phdr))};
-    errno = 0;
-    file->descriptor = open_regular(path, &status);
-    if (file->descriptor < 0 && errno)
-        return FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
-    if (file->descriptor < 0 || !starts_as_core(file->descriptor))
+    file->descriptor = open_regular_file(path, &size, error);
+    if (file->descriptor < 0)
+        return false;
+    if (!is_core_file(path))
         return FAIL(error, "%s is not a core file", path);
-    file->size = status.st_size;
+    file->size = size;
     Elf64_Ehdr header;
     if (!read_at(file->descriptor, 0, &header, sizeof header))
         return FAIL(error, "%s is cut short inside its header", path);

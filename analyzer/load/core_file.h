@@ -16,6 +16,9 @@ struct core_file {
     size_t notes_size;
 };
 
+/* Whether `path` is a regular file that starts as a core file does. */
+bool is_core_file(const char *path);
+
 bool core_file_init(struct core_file *file, const char *path, GError **error);
 /* Also after a failed core_file_init. */
 void core_file_deinit(struct core_file *file);

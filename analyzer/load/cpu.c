@@ -21,6 +21,7 @@ static const struct cpu cpus[] = {
         .places = x86_64_places,
         .pc_place = 16,
         .call_number_place = 15,
+        .call_numbering = NUMBERING_X86_64,
         .argument_places = {14, 13, 12, 7, 9, 8},
     },
     {
@@ -34,6 +35,7 @@ static const struct cpu cpus[] = {
         .kernel_count = 34,
         .pc_place = 32,
         .call_number_place = 8,
+        .call_numbering = NUMBERING_AARCH64,
         .argument_places = {0, 1, 2, 3, 4, 5},
     },
 };

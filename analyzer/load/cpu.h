@@ -2,6 +2,8 @@
 #ifndef EXITSAN_LOAD_CPU_H
 #define EXITSAN_LOAD_CPU_H
 
+#include "preload/include/linux_waits.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -19,6 +21,7 @@ struct cpu {
     int kernel_count;
     const uint8_t *places; /* by register; null where the two orders are the same */
     int pc_place, call_number_place;
+    enum call_numbering call_numbering;
     uint8_t argument_places[CALL_ARGUMENTS];
 };
 

@@ -1,9 +1,9 @@
 #include "analyzer/load/image.h"
 
-#include "analyzer/error.h"
-#include "analyzer/load/side_file.h"
+#include "analyzer/files.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/load/snapshot_file.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <sys/wait.h>
@@ -39,20 +39,13 @@ bool image_read_slot(const struct image *image, struct record_slot *slot, GError
         *slot = header.slot;
         return true;
     }
-    int file = open_regular_file(image->slots_path, error);
+    int file = open_regular_file(image->slots_path, NULL, error);
     if (file < 0)
         return false;
     enum slot_reading reading = slot_read(file, image->slot_index, image->slots_path, slot, error);
     close(file);
     return reading == SLOT_READ ||
            (reading != SLOT_BAD && FAIL(error, "%s changed while it was read", image->slots_path));
-}
-
-static void note_problem(GPtrArray *problems, GError *error)
-{
-    if (problems)
-        g_ptr_array_add(problems, g_strdup(error->message));
-    g_error_free(error);
 }
 
 static void open_record(struct process *process, const struct image *image, GPtrArray *problems)

@@ -1,9 +1,9 @@
 #include "analyzer/load/live.h"
 
-#include "analyzer/error.h"
 #include "analyzer/load/procfs.h"
 #include "analyzer/load/tracer.h"
 #include "analyzer/load/unwind.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -143,11 +143,11 @@ static void explain_missing_traces(struct snapshot *snapshot, enum snapshot_meth
     FOR_EACH (const struct standing, standing, snapshot->threads)
         missing += !standing->trace->len;
     if (missing)
-        ADD_GAP(snapshot,
-                "%u %s no stack: a thread that keeps running is seen only by stopping it, %s",
-                missing, missing == 1 ? "thread has" : "threads have",
-                method == METHOD_ANY ? "and ptrace was denied or a debugger holds it"
-                                     : "which was not done");
+        ADD_TEXT(snapshot->gaps,
+                 "%u %s no stack: a thread that keeps running is seen only by stopping it, %s",
+                 missing, missing == 1 ? "thread has" : "threads have",
+                 method == METHOD_ANY ? "and ptrace was denied or a debugger holds it"
+                                      : "which was not done");
 }
 
 static void observe(struct live *live, enum snapshot_method method)

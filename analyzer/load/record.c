@@ -1,12 +1,11 @@
 #include "analyzer/load/record.h"
 
-#include "analyzer/error.h"
+#include "analyzer/files.h"
+#include "common/error.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 /* Entries may run this far past the header's `used`, which is stored after their space is taken. */
@@ -139,13 +138,12 @@ static bool entry_is_sound(struct record_head *head)
 
 static struct module *convert_module(const struct record_module *entry)
 {
-    GString *build_id = g_string_new(NULL);
-    for (uint32_t i = 0; i < entry->build_id_size; i++)
-        g_string_append_printf(build_id, "%02x", entry->build_id[i]);
+
     struct module *module = g_new(struct module, 1);
     *module = (struct module){
         .path = g_strdup(entry->path),
-        .build_id = g_string_free(build_id, entry->build_id_size == 0),
+        .build_id =
+            entry->build_id_size ? build_id_text(entry->build_id, entry->build_id_size) : NULL,
         .file_size = entry->file_size,
         .file_mtime = entry->file_mtime,
         .bias = entry->bias,
@@ -217,10 +215,12 @@ static bool check_header(struct record *record, const char *name, GError **error
     return slot_validate(&header->slot, name, error);
 }
 
-struct record *record_parse(GBytes *bytes, const char *name, GError **error)
+/* Takes `bytes`. */
+static struct record *record_parse(char *bytes, size_t size, const char *name, GError **error)
 {
     struct record *record = g_new0(struct record, 1);
-    record->bytes = g_bytes_unref_to_data(bytes, &record->size);
+    record->bytes = bytes;
+    record->size = size;
     record->modules = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)module_free);
     if (!check_header(record, name, error)) {
         record_free(record);
@@ -235,39 +235,24 @@ struct record *record_parse(GBytes *bytes, const char *name, GError **error)
 static size_t size_worth_reading(int file, size_t file_size)
 {
     struct record_header header;
-    if (pread(file, &header, sizeof header, 0) != sizeof header)
+    if (file_size < sizeof header || pread(file, &header, sizeof header, 0) != sizeof header)
         return MIN(file_size, sizeof header);
     return MIN(file_size, MIN(header.used, RECORD_MAX_SIZE) + UNCOUNTED_BYTES);
 }
 
-static GBytes *read_used_part(int file, const char *path, GError **error)
-{
-    struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode)) {
-        (void)FAIL(error, "%s is not a regular file", path);
-        return NULL;
-    }
-    size_t size = size_worth_reading(file, (size_t)status.st_size);
-    char *bytes = g_malloc(size);
-    ssize_t got = pread(file, bytes, size, 0);
-    if (got < 0) {
-        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
-        g_free(bytes);
-        return NULL;
-    }
-    return g_bytes_new_take(bytes, (size_t)got);
-}
-
 struct record *record_open(const char *path, GError **error)
 {
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0) {
-        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
+    size_t size = 0;
+    int file = open_regular_file(path, &size, error);
+    if (file < 0)
         return NULL;
-    }
-    GBytes *bytes = read_used_part(file, path, error);
+    size = size_worth_reading(file, size);
+    g_autofree char *bytes = g_malloc(size);
+    ssize_t got = pread(file, bytes, size, 0);
+    if (got < 0)
+        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
     close(file);
-    return bytes ? record_parse(bytes, path, error) : NULL;
+    return got < 0 ? NULL : record_parse(g_steal_pointer(&bytes), (size_t)got, path, error);
 }
 
 void record_free(struct record *record)

@@ -13,8 +13,7 @@ struct record;
 /* Takes a private copy, so the process may still be writing. A record that is cut short or
  * damaged opens with what is readable, and record_damage says so. */
 struct record *record_open(const char *path, GError **error);
-/* Takes `bytes`; `name` is for messages. */
-struct record *record_parse(GBytes *bytes, const char *name, GError **error);
+
 void record_free(struct record *record);
 
 const struct record_header *record_header(const struct record *record);

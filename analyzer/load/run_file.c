@@ -1,7 +1,8 @@
 #include "analyzer/load/run_file.h"
 
-#include "analyzer/error.h"
 #include "analyzer/load/side_file.h"
+#include "common/error.h"
+#include "common/json.h"
 #include "preload/include/record_format.h"
 
 #include <inttypes.h>
@@ -74,10 +75,10 @@ static GHashTable *unpack_tests(json_t *tests)
 
 struct run_file *run_file_read(const char *path, GError **error)
 {
-    g_autoptr(json_t) file = side_file_read(path, RUN_FORMAT, RUN_VERSION, error);
+    json_auto_t *file = side_file_read(path, RUN_FORMAT, RUN_VERSION, error);
     if (!file)
         return NULL;
-    const char *token = json_string_value(json_object_get(file, "token"));
+    const char *token = member_text(file, "token");
     const json_t *command = json_object_get(file, "command");
     const json_t *wait_status = json_object_get(file, "wait_status");
     if (!token || !*token || !json_is_string(json_array_get(command, 0))) {
@@ -88,13 +89,13 @@ struct run_file *run_file_read(const char *path, GError **error)
     *run = (struct run_file){
         .token = g_strdup(token),
         .command = g_new0(char *, json_array_size(command) + 1),
-        .provoked = json_is_true(json_object_get(file, "provoked")),
+        .provoked = member_is_true(file, "provoked"),
         .tests = unpack_tests(json_object_get(file, "tests")),
-        .pid = (int)json_integer_value(json_object_get(file, "pid")),
+        .pid = (int)member_integer(file, "pid"),
         .complete = json_is_integer(wait_status),
         .wait_status = (int)json_integer_value(wait_status),
-        .hung = json_is_true(json_object_get(file, "hung")),
-        .timed_out = json_is_true(json_object_get(file, "timed_out")),
+        .hung = member_is_true(file, "hung"),
+        .timed_out = member_is_true(file, "timed_out"),
         .obstacle = side_text_unpack(json_object_get(file, "obstacle")),
     };
     for (size_t i = 0; json_is_string(json_array_get(command, i)); i++)

@@ -1,28 +1,16 @@
 #include "analyzer/load/side_file.h"
 
-#include "analyzer/error.h"
+#include "analyzer/files.h"
+#include "common/error.h"
+#include "common/json.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { MAX_SIDE_FILE_SIZE = 256 << 20 };
-
-int open_regular_file(const char *path, GError **error)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
-        (void)FAIL(error, "%s is not a regular file", path);
-        return -1;
-    }
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (file < 0)
-        (void)FAIL(error, "cannot read %s: %s", path, g_strerror(errno));
-    return file;
-}
 
 static bool write_line(const char *path, int flags, json_t *object, GError **error)
 {
@@ -56,7 +44,7 @@ static bool merge_lines(const char *bytes, size_t size, const char *path, json_t
         const char *end = memchr(line, '\n', (size_t)(bytes + size - line));
         if (!end)
             return FAIL(error, "%s is cut short, or is not exitsan's", path);
-        g_autoptr(json_t) part = json_loadb(line, (size_t)(end - line), 0, NULL);
+        json_auto_t *part = json_loadb(line, (size_t)(end - line), 0, NULL);
         if (json_object_update(whole, part) != 0)
             return FAIL(error, "%s is damaged, or is not exitsan's", path);
         line = end + 1;
@@ -66,27 +54,27 @@ static bool merge_lines(const char *bytes, size_t size, const char *path, json_t
 
 static bool merge_file(const char *path, json_t *whole, GError **error)
 {
-    int file = open_regular_file(path, error);
+    size_t size = 0;
+    int file = open_regular_file(path, &size, error);
     if (file < 0)
         return false;
-    off_t size = lseek(file, 0, SEEK_END);
-    char *bytes = size >= 0 && size <= MAX_SIDE_FILE_SIZE ? g_malloc((size_t)size + 1) : NULL;
-    size = bytes ? pread(file, bytes, (size_t)size, 0) : -1;
+    g_autofree char *bytes = size <= MAX_SIDE_FILE_SIZE ? g_malloc(size + 1) : NULL;
+    ssize_t got = bytes ? read(file, bytes, size) : 0;
+    int cause = errno;
     close(file);
-    bool merged = size >= 0 ? merge_lines(bytes, (size_t)size, path, whole, error)
-                  : bytes   ? FAIL(error, "cannot read %s: %s", path, g_strerror(errno))
-                            : FAIL(error, "%s is larger than the limit of %d MB", path,
-                                   MAX_SIDE_FILE_SIZE >> 20);
-    g_free(bytes);
-    return merged;
+    if (!bytes)
+        return FAIL(error, "%s is larger than the limit of %d MB", path, MAX_SIDE_FILE_SIZE >> 20);
+    if (got < 0)
+        return FAIL(error, "cannot read %s: %s", path, g_strerror(cause));
+    return merge_lines(bytes, (size_t)got, path, whole, error);
 }
 
 json_t *side_file_read(const char *path, const char *format, int version, GError **error)
 {
-    g_autoptr(json_t) whole = json_object();
+    json_auto_t *whole = json_object();
     if (!merge_file(path, whole, error))
         return NULL;
-    json_int_t found = json_integer_value(json_object_get(whole, format));
+    json_int_t found = member_integer(whole, format);
     if (found >= 1 && found <= version)
         return g_steal_pointer(&whole);
     if (found > version)

@@ -6,12 +6,6 @@
 #include <glib.h>
 #include <jansson.h>
 #include <stdbool.h>
-#include <sys/types.h>
-
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
-
-/* Opens a regular file to read. Whatever else the path may name, it does not block. -1 on error. */
-int open_regular_file(const char *path, GError **error);
 
 /* Each takes `object` and writes it as one line. The first fails if the file exists. */
 bool side_file_create(const char *path, json_t *object, GError **error);

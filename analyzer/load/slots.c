@@ -1,9 +1,9 @@
 #include "analyzer/load/slots.h"
 
-#include "analyzer/error.h"
+#include "analyzer/files.h"
 #include "analyzer/load/procfs.h"
 #include "analyzer/load/record.h"
-#include "analyzer/load/side_file.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -30,7 +30,7 @@ enum slot_reading slot_read(int file, size_t index, const char *path, struct rec
 
 bool record_header_read(const char *path, struct record_header *header, GError **error)
 {
-    int file = open_regular_file(path, error);
+    int file = open_regular_file(path, NULL, error);
     if (file < 0)
         return false;
     ssize_t size = pread(file, header, sizeof *header, 0);

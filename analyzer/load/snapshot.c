@@ -1,6 +1,6 @@
 #include "analyzer/load/snapshot.h"
 
-#include "reports/finding.h"
+#include "common/lists.h"
 
 static void standing_free(struct standing *standing)
 {

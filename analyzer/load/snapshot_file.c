@@ -1,8 +1,9 @@
 #include "analyzer/load/snapshot_file.h"
 
-#include "analyzer/error.h"
 #include "analyzer/load/side_file.h"
-#include "reports/finding.h"
+#include "common/error.h"
+#include "common/json.h"
+#include "common/lists.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -88,19 +89,9 @@ bool snapshot_save(const struct snapshot *snapshot, const char *path, GError **e
     return saved;
 }
 
-static uint64_t get_number(const json_t *object, const char *name)
-{
-    return (uint64_t)json_integer_value(json_object_get(object, name));
-}
-
 static char *get_text(const json_t *object, const char *name)
 {
     return side_text_unpack(json_object_get(object, name));
-}
-
-static bool get_flag(const json_t *object, const char *name)
-{
-    return json_is_true(json_object_get(object, name));
 }
 
 static bool unpack_module(const json_t *packed, struct snapshot *snapshot)
@@ -109,13 +100,13 @@ static bool unpack_module(const json_t *packed, struct snapshot *snapshot)
     *module = (struct module){
         .path = get_text(packed, "path"),
         .build_id = get_text(packed, "build_id"),
-        .file_size = get_number(packed, "size"),
-        .file_mtime = get_number(packed, "mtime"),
-        .bias = get_number(packed, "bias"),
-        .start = get_number(packed, "start"),
-        .end = get_number(packed, "end"),
-        .is_program = get_flag(packed, "program"),
-        .is_exitsan = get_flag(packed, "exitsan"),
+        .file_size = member_integer(packed, "size"),
+        .file_mtime = member_integer(packed, "mtime"),
+        .bias = member_integer(packed, "bias"),
+        .start = member_integer(packed, "start"),
+        .end = member_integer(packed, "end"),
+        .is_program = member_is_true(packed, "program"),
+        .is_exitsan = member_is_true(packed, "exitsan"),
     };
     g_ptr_array_add(snapshot->modules, module);
     const char *id = module->build_id ? module->build_id : "";
@@ -124,16 +115,16 @@ static bool unpack_module(const json_t *packed, struct snapshot *snapshot)
 
 static bool unpack_thread(const json_t *packed, struct snapshot *snapshot)
 {
-    struct standing *thread = snapshot_add_thread(snapshot, (int)get_number(packed, "tid"));
-    uint64_t stance = get_number(packed, "stance");
+    struct standing *thread = snapshot_add_thread(snapshot, (int)member_integer(packed, "tid"));
+    uint64_t stance = member_integer(packed, "stance");
     thread->stance = stance <= STANCE_BLOCKED ? (enum stance)stance : STANCE_UNKNOWN;
     thread->name = get_text(packed, "name");
-    thread->futex = get_number(packed, "futex");
-    thread->joins = (int)get_number(packed, "joins");
-    thread->lock_holder = (int)get_number(packed, "lock_holder");
-    thread->child = (int)get_number(packed, "child");
+    thread->futex = member_integer(packed, "futex");
+    thread->joins = (int)member_integer(packed, "joins");
+    thread->lock_holder = (int)member_integer(packed, "lock_holder");
+    thread->child = (int)member_integer(packed, "child");
     thread->descriptor = get_text(packed, "descriptor");
-    thread->in_signal_handler = get_flag(packed, "in_signal_handler");
+    thread->in_signal_handler = member_is_true(packed, "in_signal_handler");
     size_t index = 0;
     json_t *frame = NULL;
     json_array_foreach (json_object_get(packed, "trace"), index, frame) {
@@ -151,7 +142,8 @@ static bool unpack_thread(const json_t *packed, struct snapshot *snapshot)
 
 static bool unpack_eventfd(const json_t *packed, struct snapshot *snapshot)
 {
-    struct eventfd_state state = {(int)get_number(packed, "number"), get_flag(packed, "polled")};
+    struct eventfd_state state = {(int)member_integer(packed, "number"),
+                                  member_is_true(packed, "polled")};
     g_array_append_val(snapshot->eventfds, state);
     return true;
 }
@@ -191,10 +183,10 @@ static struct snapshot *unpack_snapshot(const json_t *file, enum snapshot_reason
 
 struct snapshot *snapshot_load(const char *path, GError **error)
 {
-    g_autoptr(json_t) file = side_file_read(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, error);
+    json_auto_t *file = side_file_read(path, SNAPSHOT_FORMAT, SNAPSHOT_VERSION, error);
     if (!file)
         return NULL;
-    const char *name = json_string_value(json_object_get(file, "reason"));
+    const char *name = member_text(file, "reason");
     struct snapshot *snapshot = NULL;
     for (size_t reason = 0; name && reason < G_N_ELEMENTS(reason_names); reason++)
         if (g_strcmp0(name, reason_names[reason]) == 0)

@@ -109,7 +109,7 @@ static bool moved_data(const struct thread_activity *before, const struct thread
     if (bytes % COUNTER_BYTES || bytes > COUNTER_BYTES * transfers)
         return true;
     /* send and recv are not counted, but a thread that blocks in one wakes for nothing else. */
-    if (!after->woke || after->status.wait.kind != WAIT_TRANSFER ||
+    if (!after->woke || after->status.wait.kind != CALL_TRANSFER ||
         after->status.wait.stance != STANCE_BLOCKED)
         return false;
     g_autofree char *target = procfs_descriptor(after->pid, after->status.wait.descriptor);

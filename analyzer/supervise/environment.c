@@ -1,8 +1,8 @@
 #include "analyzer/supervise/environment.h"
 
-#include "analyzer/error.h"
+#include "common/error.h"
+#include "common/lists.h"
 #include "preload/include/options_syntax.h"
-#include "reports/finding.h"
 
 #include <errno.h>
 #include <stdio.h>

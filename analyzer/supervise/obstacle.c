@@ -1,10 +1,11 @@
 #include "analyzer/supervise/obstacle.h"
 
+#include "analyzer/files.h"
 #include "analyzer/load/cpu.h"
-#include "analyzer/load/side_file.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
 
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
@@ -69,10 +70,7 @@ static const struct obstacle *privilege_obstacle(const char *path)
 char **script_interpreter(const char *path)
 {
     char line[SCRIPT_LINE_SIZE] = "";
-    int file = open_regular_file(path, NULL);
-    bool is_script = file >= 0 && read(file, line, sizeof line - 1) > 0 && !strncmp(line, "#!", 2);
-    if (file >= 0)
-        close(file);
+    bool is_script = read_file_start(path, line, sizeof line - 1) && !strncmp(line, "#!", 2);
     line[strcspn(line, "\n")] = '\0';
     const char *words = line + 2 + strspn(line + 2, " \t");
     return is_script && *words ? g_strsplit_set(words, " \t", -1) : NULL;

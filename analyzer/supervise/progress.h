@@ -16,7 +16,7 @@ enum pace {
 };
 
 /* One look at one process. */
-struct inquiry {
+struct look {
     struct member *member;
     const struct record *record; /* may be null */
     const GPtrArray *members;

@@ -18,13 +18,13 @@ static enum rank_state session_state(const struct record *record)
 }
 
 /* A rank is inside MPI if one thread is, and its main thread does nothing else meanwhile. */
-static enum rank_state read_rank(const struct inquiry *inquiry, const struct member *rank,
+static enum rank_state read_rank(const struct look *look, const struct member *rank,
                                  uint64_t *calls)
 {
     struct record *record = record_open(rank->record_path, NULL);
     enum rank_state state = session_state(record);
     int pid = rank->slot.pid;
-    const struct thread_activity *main_thread = activity_of(inquiry->activity, pid, pid);
+    const struct thread_activity *main_thread = activity_of(look->activity, pid, pid);
     bool inside = false;
     bool main_is_held =
         main_thread && !main_thread->woke && main_thread->status.wait.stance == STANCE_BLOCKED;
@@ -39,14 +39,14 @@ static enum rank_state read_rank(const struct inquiry *inquiry, const struct mem
     return state == RANK_FREE && inside && main_is_held ? RANK_IN_CALL : state;
 }
 
-enum pace ranks_judge(const struct inquiry *inquiry, const struct thread_activity *thread)
+enum pace ranks_judge(const struct look *look, const struct thread_activity *thread)
 {
-    struct member *member = inquiry->member;
+    struct member *member = look->member;
     int counts[RANK_IN_CALL + 1] = {0};
     uint64_t calls = 0;
-    FOR_EACH (struct member, other, inquiry->members)
+    FOR_EACH (struct member, other, look->members)
         if (is_other_rank_of(member, other))
-            counts[read_rank(inquiry, other, &calls)]++;
+            counts[read_rank(look, other, &calls)]++;
     bool entered_more = calls != member->stall.rank_calls;
     member->stall.rank_calls = calls;
 

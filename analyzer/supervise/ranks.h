@@ -7,6 +7,6 @@
 bool is_other_rank_of(const struct member *member, const struct member *other);
 
 /* `thread` is in MPI_Finalize. */
-enum pace ranks_judge(const struct inquiry *inquiry, const struct thread_activity *thread);
+enum pace ranks_judge(const struct look *look, const struct thread_activity *thread);
 
 #endif

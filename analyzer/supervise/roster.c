@@ -1,6 +1,6 @@
 #include "analyzer/supervise/roster.h"
 
-#include "analyzer/load/side_file.h"
+#include "analyzer/files.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/load/snapshot_file.h"
 
@@ -78,7 +78,7 @@ static void open_slots_file(struct roster *roster, const char *name)
         if (g_str_equal(known->name, name))
             return;
     g_autofree char *path = g_build_filename(roster->folder, name, NULL);
-    struct slots_file slots = {.file = open_regular_file(path, NULL)};
+    struct slots_file slots = {.file = open_regular_file(path, NULL, NULL)};
     if (slots.file < 0)
         return;
     slots.name = g_strdup(name);

@@ -1,10 +1,10 @@
 #include "analyzer/supervise/supervisor.h"
 
-#include "analyzer/error.h"
 #include "analyzer/supervise/activity.h"
 #include "analyzer/supervise/descriptors.h"
 #include "analyzer/supervise/signals.h"
 #include "analyzer/supervise/watcher.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,15 +1,10 @@
 #include "analyzer/supervise/test_lists.h"
 
 #include "analyzer/load/run_file.h"
-#include "analyzer/load/side_file.h"
+#include "common/json.h"
 #include "preload/include/record_format.h"
 
 #include <string.h>
-
-static const char *get_text(const json_t *object, const char *name)
-{
-    return json_string_value(json_object_get(object, name));
-}
 
 static void add_test(GHashTable *tests, const char *name, const json_t *command,
                      const char *directory)
@@ -64,14 +59,14 @@ static json_t *ask_ctest(char *const *command)
 
 static void list_ctest(char *const *command, GHashTable *tests)
 {
-    g_autoptr(json_t) listing = ask_ctest(command);
+    json_auto_t *listing = ask_ctest(command);
     size_t index = 0, property_index = 0;
     json_t *test = NULL, *property = NULL;
     json_array_foreach (json_object_get(listing, "tests"), index, test)
         json_array_foreach (json_object_get(test, "properties"), property_index, property)
-            if (g_strcmp0(get_text(property, "name"), "WORKING_DIRECTORY") == 0)
-                add_test(tests, get_text(test, "name"), json_object_get(test, "command"),
-                         get_text(property, "value"));
+            if (g_strcmp0(member_text(property, "name"), "WORKING_DIRECTORY") == 0)
+                add_test(tests, member_text(test, "name"), json_object_get(test, "command"),
+                         member_text(property, "value"));
 }
 
 static void list_meson(char *const *command, GHashTable *tests)
@@ -79,12 +74,12 @@ static void list_meson(char *const *command, GHashTable *tests)
     const char *build = flag_value(command, "-C");
     build = build ? build : ".";
     g_autofree char *path = g_build_filename(build, "meson-info", "intro-tests.json", NULL);
-    g_autoptr(json_t) listing = json_load_file(path, 0, NULL);
+    json_auto_t *listing = json_load_file(path, 0, NULL);
     size_t index = 0;
     json_t *test = NULL;
     json_array_foreach (listing, index, test) {
-        const char *directory = get_text(test, "workdir");
-        add_test(tests, get_text(test, "name"), json_object_get(test, "cmd"),
+        const char *directory = member_text(test, "workdir");
+        add_test(tests, member_text(test, "name"), json_object_get(test, "cmd"),
                  directory ? directory : build);
     }
 }

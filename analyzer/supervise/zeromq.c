@@ -14,23 +14,23 @@ bool is_zeromq_thread(const struct thread_activity *thread)
     return g_str_has_prefix(thread->status.name, "ZMQbg/");
 }
 
-bool awaits_zeromq(const struct inquiry *inquiry, const struct thread_activity *thread)
+bool awaits_zeromq(const struct look *look, const struct thread_activity *thread)
 {
     const struct wait *wait = &thread->status.wait;
-    if (wait->kind != WAIT_POLL || wait->stance != STANCE_BLOCKED || wait->descriptor < 0)
+    if (wait->kind != CALL_POLL || wait->stance != STANCE_BLOCKED || wait->descriptor < 0)
         return false;
     g_autofree char *target = procfs_descriptor(thread->pid, wait->descriptor);
-    FOR_EACH (struct thread_activity, other, inquiry->threads)
+    FOR_EACH (struct thread_activity, other, look->threads)
         if (is_zeromq_thread(other))
             return g_strcmp0(target, "anon_inode:[eventfd]") == 0;
     return false;
 }
 
-bool is_in_static_zeromq_term(const struct inquiry *inquiry, const struct thread_activity *thread)
+bool is_in_static_zeromq_term(const struct look *look, const struct thread_activity *thread)
 {
-    if (!thread->woke || !awaits_zeromq(inquiry, thread))
+    if (!thread->woke || !awaits_zeromq(look, thread))
         return false;
-    struct symbols *symbols = inquiry->settings->symbols;
+    struct symbols *symbols = look->settings->symbols;
     struct snapshot *snapshot =
         snapshot_take(thread->pid, SNAPSHOT_ASKED, METHOD_WITHOUT_STOPPING, symbols, NULL);
     const struct standing *standing = snapshot ? snapshot_find_thread(snapshot, thread->tid) : NULL;
@@ -102,10 +102,10 @@ static double find_linger_end(const struct thread_activity *thread)
     return latest;
 }
 
-static double linger_end(const struct inquiry *inquiry, const struct record_owner *context,
+static double linger_end(const struct look *look, const struct record_owner *context,
                          const struct thread_activity *waiting_io_thread)
 {
-    struct stall *stall = &inquiry->member->stall;
+    struct stall *stall = &look->member->stall;
     if (!context) {
         if (!stall->linger_until && waiting_io_thread && now() > stall->since + SCAN_AFTER_SECONDS)
             stall->linger_until = find_linger_end(waiting_io_thread);
@@ -114,20 +114,19 @@ static double linger_end(const struct inquiry *inquiry, const struct record_owne
         return stall->linger_until;
     }
     double end = 0;
-    FOR_EACH (const struct record_entry, entry, record_all(inquiry->record, RECORD_ENTRY)) {
+    FOR_EACH (const struct record_entry, entry, record_all(look->record, RECORD_ENTRY)) {
         const struct record_entry_detail *detail = record_entry_detail(entry);
         if (entry->flags & ENTRY_LINGERING && detail && detail->linger_ms > 0 &&
-            (context->kind != LEDGER_ZMQ ||
-             entry->owner == record_ref_of(inquiry->record, context)))
+            (context->kind != LEDGER_ZMQ || entry->owner == record_ref_of(look->record, context)))
             end = fmax(end, stall->since + detail->linger_ms / 1000.0);
     }
     return end;
 }
 
-enum pace zeromq_judge(const struct inquiry *inquiry, const struct record_owner *context)
+enum pace zeromq_judge(const struct look *look, const struct record_owner *context)
 {
     const struct thread_activity *waiting_io_thread = NULL;
-    FOR_EACH (struct thread_activity, thread, inquiry->threads) {
+    FOR_EACH (struct thread_activity, thread, look->threads) {
         if (!g_str_has_prefix(thread->status.name, "ZMQbg/IO"))
             continue;
         /* Reconnecting needs a timer. With none set, only traffic wakes it. */
@@ -136,5 +135,5 @@ enum pace zeromq_judge(const struct inquiry *inquiry, const struct record_owner 
         if (thread->status.wait.stance != STANCE_BLOCKED)
             waiting_io_thread = thread;
     }
-    return now() < linger_end(inquiry, context, waiting_io_thread) ? PACE_EXCUSED : PACE_STALLED;
+    return now() < linger_end(look, context, waiting_io_thread) ? PACE_EXCUSED : PACE_STALLED;
 }

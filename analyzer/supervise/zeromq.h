@@ -8,12 +8,12 @@
 bool is_zeromq_thread(const struct thread_activity *thread);
 
 /* Whether it is blocked as a thread is in zmq_ctx_term, or in a receive. */
-bool awaits_zeromq(const struct inquiry *inquiry, const struct thread_activity *thread);
+bool awaits_zeromq(const struct look *look, const struct thread_activity *thread);
 
 /* Whether it was woken inside a zmq_ctx_term that the preload could not hook. */
-bool is_in_static_zeromq_term(const struct inquiry *inquiry, const struct thread_activity *thread);
+bool is_in_static_zeromq_term(const struct look *look, const struct thread_activity *thread);
 
 /* Messages that go out, and a finite linger. `context` is null for a static libzmq. */
-enum pace zeromq_judge(const struct inquiry *inquiry, const struct record_owner *context);
+enum pace zeromq_judge(const struct look *look, const struct record_owner *context);
 
 #endif

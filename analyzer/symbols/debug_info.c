@@ -1,6 +1,6 @@
 #include "analyzer/symbols/debug_info.h"
 
-#include "analyzer/symbols/files.h"
+#include "analyzer/files.h"
 
 #include <dwarf.h>
 
@@ -104,7 +104,7 @@ Dwarf_Die unit_root(struct unit *unit)
         return unit->head;
     g_autofree char *path = unit_path(&unit->head, dwarf_formstring(&name));
     Dwarf_Die split;
-    bool found = is_regular(path) &&
+    bool found = file_has_data(path) &&
                  dwarf_cu_info(unit->head.cu, NULL, NULL, NULL, &split, NULL, NULL, NULL) == 0 &&
                  split.cu;
     return found ? split : unit->head;

@@ -1,6 +1,6 @@
 /* Finds a static variable in DWARF, and the way from it down to one of its bytes. */
 #include "analyzer/symbols/debug_info.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
 
 #include <dwarf.h>
 #include <string.h>

@@ -1,12 +1,13 @@
 #include "analyzer/symbols/elf_binary.h"
 
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
 
 #include <elfutils/libdwelf.h>
 #include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 struct elf_files {
     Elf *code;   /* null if only the debug file was found */
@@ -124,7 +125,7 @@ static bool find_shared_file(struct elf_files *files, const char *path, struct f
     size_t length = name ? strnlen(name, link->d_size) : link->d_size;
     if (length + 1 >= link->d_size)
         return false;
-    g_autofree char *build_id = hexadecimal(name + length + 1, link->d_size - length - 1);
+    g_autofree char *build_id = build_id_text(name + length + 1, link->d_size - length - 1);
     g_autofree char *folder = real_folder_of(path);
     g_autofree char *beside = g_build_filename(g_path_is_absolute(name) ? "" : folder, name, NULL);
     files->shared = open_matching(beside, build_id, CONTENT_DWARF);
@@ -193,19 +194,16 @@ static uint64_t room_in_section(Elf *elf, const GElf_Sym *symbol)
 
 static bool list_table(Elf *elf, const char *name, struct symbol_index *index)
 {
-    Elf_Scn *section = section_named(elf, name);
-    Elf_Data *table = elf_getdata(section, NULL);
-    GElf_Shdr header;
-    if (!table || !gelf_getshdr(section, &header))
+    struct symbol_table table;
+    if (!symbol_table_init(&table, elf, name))
         return false;
     GElf_Sym symbol;
-    for (int i = 0; gelf_getsym(table, i, &symbol); i++) {
+    for (const char *mangled; (mangled = symbol_table_next(&table, &symbol));) {
         int type = GELF_ST_TYPE(symbol.st_info);
-        const char *mangled = elf_strptr(elf, header.sh_link, symbol.st_name);
-        if ((type != STT_FUNC && type != STT_OBJECT && type != STT_GNU_IFUNC) || !mangled ||
-            !*mangled || symbol.st_shndx == SHN_UNDEF || symbol.st_shndx == SHN_ABS)
+        if ((type != STT_FUNC && type != STT_OBJECT && type != STT_GNU_IFUNC) ||
+            symbol.st_shndx == SHN_ABS)
             continue;
-        bool open_ended = !symbol.st_size && type == STT_FUNC && header.sh_type == SHT_SYMTAB;
+        bool open_ended = !symbol.st_size && type == STT_FUNC && g_str_equal(name, ".symtab");
         symbol_index_add(index,
                          (struct raw_symbol){
                              .mangled = mangled,

@@ -1,7 +1,7 @@
 #include "analyzer/symbols/finder.h"
 
 #include "analyzer/symbols/debuginfod.h"
-#include "analyzer/symbols/files.h"
+#include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/macho_file.h"
 
 #include <fts.h>

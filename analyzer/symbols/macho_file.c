@@ -1,6 +1,6 @@
 #include "analyzer/symbols/macho_file.h"
 
-#include "analyzer/symbols/files.h"
+#include "analyzer/files.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -78,7 +78,7 @@ static void read_command(struct macho_file *file, uint32_t type, GBytes *command
     if (type == COMMAND_SEGMENT) {
         read_segment(file, command);
     } else if (type == COMMAND_UUID && !file->uuid) {
-        file->uuid = hexadecimal(words, sizeof words);
+        file->uuid = build_id_text(words, sizeof words);
     } else if (type == COMMAND_GROUPS) {
         file->local_symbols = words[1];
     } else if (type == COMMAND_SYMBOLS) {
@@ -136,8 +136,8 @@ static void add_universal_parts(GPtrArray *files, const char *path, GBytes *byte
 GPtrArray *macho_file_read_all(const char *path)
 {
     GPtrArray *files = g_ptr_array_new_with_free_func((GDestroyNotify)macho_file_free);
-    struct stat status;
-    int descriptor = open_regular(path, &status);
+
+    int descriptor = open_regular_file(path, NULL, NULL);
     if (descriptor < 0)
         return files;
     g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(descriptor, false, NULL);

@@ -3,6 +3,7 @@
 #define EXITSAN_MODULE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 struct module {
@@ -21,5 +22,8 @@ struct address {
 };
 
 void module_free(struct module *module);
+
+/* The bytes of a build id as a module holds it. The caller frees it. */
+char *build_id_text(const void *bytes, size_t size);
 
 #endif

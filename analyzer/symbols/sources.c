@@ -1,10 +1,10 @@
 #include "analyzer/symbols/sources.h"
 
-#include "analyzer/symbols/files.h"
+#include "analyzer/files.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 enum { MAX_SOURCE_SIZE = 32 << 20, MAX_ALL_SOURCES_SIZE = 256 << 20, MAX_LINE_LENGTH = 400 };
 
@@ -91,7 +91,7 @@ static bool find_by_suffix(struct source *source, const char *root, const char *
     for (const char *suffix = path; suffix; suffix = strchr(suffix, '/')) {
         suffix += strspn(suffix, "/");
         g_autofree char *candidate = g_build_filename(root, suffix, NULL);
-        if (!g_str_has_prefix(suffix, "../") && is_regular(candidate)) {
+        if (!g_str_has_prefix(suffix, "../") && file_has_data(candidate)) {
             source->shown = g_strdup(suffix);
             source->local = g_steal_pointer(&candidate);
             return true;
@@ -155,16 +155,12 @@ char *sources_shown_path(struct sources *sources, const char *path)
 static void read_text(struct sources *sources, struct source *source)
 {
     struct stat status;
-    int descriptor = open_regular(source->local, &status);
-    size_t size = descriptor < 0 ? 0 : MIN(status.st_size, MAX_SOURCE_SIZE);
+    size_t size = source->local && stat(source->local, &status) == 0 ? (size_t)status.st_size : 0;
+    size = MIN(size, MAX_SOURCE_SIZE);
     size = MIN(size, MAX_ALL_SOURCES_SIZE - sources->size);
-    sources->size += size;
     source->text = g_malloc(size + 1);
-    if (descriptor < 0)
-        return;
-    ssize_t got = read(descriptor, source->text, size);
-    source->size = MAX(got, 0);
-    close(descriptor);
+    source->size = size ? read_file_start(source->local, source->text, size) : 0;
+    sources->size += size;
 }
 
 char *sources_line(struct sources *sources, const char *path, unsigned line)

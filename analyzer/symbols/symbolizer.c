@@ -1,11 +1,11 @@
 #include "analyzer/symbols/symbolizer.h"
 
-#include "analyzer/symbols/files.h"
+#include "analyzer/files.h"
 #include "analyzer/symbols/names.h"
+#include "common/json.h"
 #include "reports/finding.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -49,8 +49,8 @@ struct symbolizer *symbolizer_start(const char *path, const char *cpu)
         return NULL;
     setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){.tv_sec = PATIENCE_SECONDS},
                sizeof(struct timeval));
-    struct stat status;
-    int file = open_regular(path, &status);
+
+    int file = open_regular_file(path, NULL, NULL);
     struct symbolizer made = {.answers = fdopen(ends[0], "r")};
     bool started = file >= 0 && made.answers && spawn(file, cpu, ends[1], &made.pid);
     close(ends[1]);
@@ -86,7 +86,7 @@ static json_t *ask(struct symbolizer *symbolizer, uint64_t address)
 
 static const char *text_of(const json_t *object, const char *name)
 {
-    const char *text = json_string_value(json_object_get(object, name));
+    const char *text = member_text(object, name);
     return text && *text ? text : NULL;
 }
 
@@ -101,7 +101,7 @@ void symbolizer_list_frames(struct symbolizer *symbolizer, uint64_t address, GPt
         struct frame *frame = frame_new();
         frame->function = function ? name_from_symbol(function, NAME_OF_CODE) : NULL;
         frame->file = g_strdup(text_of(each, "FileName"));
-        frame->line = (unsigned)json_integer_value(json_object_get(each, "Line"));
+        frame->line = (unsigned)member_integer(each, "Line");
         frame->inlined = index + 1 < json_array_size(found);
         g_ptr_array_add(frames, frame);
     }

@@ -1,7 +1,7 @@
 #include "analyzer/triage/earlier.h"
 
-#include "analyzer/error.h"
 #include "analyzer/triage/saved_text.h"
+#include "common/error.h"
 #include "reports/escape.h"
 #include "reports/json/codec.h"
 

@@ -5,6 +5,7 @@
  * with its log, is taken at its word: its totals are added. */
 #include "analyzer/triage/earlier.h"
 #include "analyzer/triage/tally_state.h"
+#include "common/json.h"
 #include "reports/json/codec.h"
 
 /* One of the report's findings. It joins the tally with the first new run that shows it. */
@@ -49,16 +50,11 @@ static void take_findings(struct replay *replay, GPtrArray *findings, bool suppr
     }
 }
 
-static const char *text_in(const json_t *object, const char *key)
-{
-    return json_string_value(json_object_get(object, key));
-}
-
 static struct pending *find_pending(const struct replay *replay, const json_t *sighting)
 {
     int list =
         json_find_name(json_object_get(sighting, "list"), cause_list_names, CAUSE_LIST_COUNT);
-    const char *fingerprint = text_in(sighting, "fingerprint");
+    const char *fingerprint = member_text(sighting, "fingerprint");
     return list >= 0 && fingerprint ? g_hash_table_lookup(replay->by_fingerprint[list], fingerprint)
                                     : NULL;
 }
@@ -98,10 +94,9 @@ static enum outcome read_outcome(const json_t *value)
 
 static void replay_run(struct replay *replay, const json_t *run)
 {
-    const char *id = text_in(run, "id");
-    g_autofree char *label = label_within(text_in(run, "label"), replay->path);
-    if (!tally_begin_run(replay->tally, id, label,
-                         json_is_true(json_object_get(run, "provoked")))) {
+    const char *id = member_text(run, "id");
+    g_autofree char *label = label_within(member_text(run, "label"), replay->path);
+    if (!tally_begin_run(replay->tally, id, label, member_is_true(run, "provoked"))) {
         g_hash_table_add(replay->skipped_runs, (char *)id);
         return;
     }
@@ -116,10 +111,10 @@ static void replay_run(struct replay *replay, const json_t *run)
             continue;
         if (!pending->cause)
             pending->cause = tally_add_cause(replay->tally, g_steal_pointer(&pending->finding));
-        tally_see_cause(replay->tally, pending->cause, text_in(value, "test"),
+        tally_see_cause(replay->tally, pending->cause, member_text(value, "test"),
                         read_outcome(json_object_get(value, "outcome")));
     }
-    tally_end_run(replay->tally, json_is_true(json_object_get(run, "failed")));
+    tally_end_run(replay->tally, member_is_true(run, "failed"));
 }
 
 static void add_count(unsigned *total, unsigned more)
@@ -153,7 +148,7 @@ static void add_surroundings(const struct replay *replay, const struct earlier *
     size_t index = 0;
     json_t *process = NULL;
     json_array_foreach (earlier->processes, index, process) {
-        const char *run = text_in(process, "run");
+        const char *run = member_text(process, "run");
         if (run && g_hash_table_contains(replay->skipped_runs, run))
             continue;
         tally->report->process_count++;

@@ -1,6 +1,6 @@
 #include "analyzer/triage/saved_text.h"
 
-#include "analyzer/error.h"
+#include "common/error.h"
 
 #include <errno.h>
 #include <stdio.h>

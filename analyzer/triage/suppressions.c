@@ -1,7 +1,7 @@
 #include "analyzer/triage/suppressions.h"
 
-#include "analyzer/error.h"
 #include "analyzer/triage/saved_text.h"
+#include "common/error.h"
 #include "reports/escape.h"
 
 enum { MAX_MEGABYTES = 4, ANY_KIND = -1, QUOTED_LENGTH = 60 };
@@ -251,11 +251,8 @@ void suppressions_list_unused(const struct suppressions *suppressions, GPtrArray
 {
     FOR_EACH (const struct rule, rule, suppressions->rules)
         if (rule->origin && !rule->used)
-            g_ptr_array_add(unused,
-                            g_strdup_printf("%s: %s%s", rule->origin, rule->line,
-                                            rule->differs_in_case
-                                                ? " (it matches only in another letter case)"
-                                                : ""));
+            ADD_TEXT(unused, "%s: %s%s", rule->origin, rule->line,
+                     rule->differs_in_case ? " (it matches only in another letter case)" : "");
 }
 
 /* Writing */

@@ -1,5 +1,6 @@
 #include "analyzer/triage/tally_state.h"
 
+#include "common/json.h"
 #include "reports/escape.h"
 #include "reports/json/codec.h"
 
@@ -240,8 +241,7 @@ bool tally_end_run(struct tally *tally, bool command_failed)
             json_object_set_new(value, "test", json_string(command));
         if (json_find_name(json_object_get(value, "list"), cause_list_names, CAUSE_LIST_COUNT) ==
             CAUSES_PROBLEMS)
-            worsen(outcomes, json_string_value(json_object_get(value, "test")),
-                   outcome_in(value, "outcome"));
+            worsen(outcomes, member_text(value, "test"), outcome_in(value, "outcome"));
         json_array_append(sightings, value);
     }
     json_object_foreach (outcomes, key, value)
@@ -263,7 +263,7 @@ bool tally_end_run(struct tally *tally, bool command_failed)
 static void add_remark(struct tally *tally, GPtrArray *remarks, const char *text)
 {
     if (remarks->len == MAX_REMARKS)
-        g_ptr_array_add(remarks, g_strdup_printf("only the first %d are listed", MAX_REMARKS));
+        ADD_TEXT(remarks, "only the first %d are listed", MAX_REMARKS);
     g_autofree char *valid = valid_copy(text);
     if (!valid || remarks->len > MAX_REMARKS || g_hash_table_contains(tally->remarks, valid))
         return;

@@ -180,7 +180,7 @@ static void write_absent(FILE *out, const char *title, const struct report *repo
         g_autofree char *label = phrase_label(finding);
         g_autofree char *why = findings == report->gone ? rate_phrase_for_gone(report, finding)
                                                         : g_strdup(finding->suppressed_by);
-        g_ptr_array_add(items, g_strdup_printf("%s: %s (%s)", label, finding->summary, why));
+        ADD_TEXT(items, "%s: %s (%s)", label, finding->summary, why);
     }
     write_list(out, title, items);
 }

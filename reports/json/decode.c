@@ -1,5 +1,6 @@
 /* Every message here goes on from the path of a field, which the callers put before it. */
-#include "analyzer/error.h"
+#include "common/error.h"
+#include "common/json.h"
 #include "reports/escape.h"
 #include "reports/json/codec.h"
 #include "reports/json/fields.h"
@@ -181,7 +182,7 @@ bool report_from_json(struct report *report, const json_t *document, GError **er
     report->runs = 1;
     if (!read_object(document, report, report_fields, error))
         return false;
-    if (json_is_true(json_object_get(document, "provoked")) && report->provoked_runs == 0)
+    if (member_is_true(document, "provoked") && report->provoked_runs == 0)
         report->provoked_runs = report->runs;
     return settle_findings(report->findings, "findings", report->runs, error) &&
            settle_findings(report->suppressed, "suppressed", report->runs, error);

@@ -23,6 +23,15 @@ static bool read_task_file(int tid, const char *name, char *buffer, size_t capac
     return size > 0;
 }
 
+static enum stance stance_in(long number, const uint64_t *arguments)
+{
+    bool is_x86_64 = SYS_futex == blocking_calls[LINUX_FUTEX_ROW].numbers[NUMBERING_X86_64];
+    const struct linux_call *call =
+        linux_call_find(number, is_x86_64 ? NUMBERING_X86_64 : NUMBERING_AARCH64);
+    bool wakes = call->quirk == QUIRK_RESTART || linux_call_has_limit(call, arguments);
+    return wakes ? STANCE_TIMED : STANCE_BLOCKED;
+}
+
 /* The file holds "running", "-1 SP PC", or the call's number, six arguments, SP and PC. */
 bool platform_look_again(struct seen_thread *thread)
 {
@@ -39,7 +48,7 @@ bool platform_look_again(struct seen_thread *thread)
     if (count >= 3)
         thread->registers = (struct registers){.sp = fields[count - 2], .pc = fields[count - 1]};
     if (count == COUNT_OF(fields)) {
-        thread->stance = linux_wait_stance((long)fields[0], fields + 1);
+        thread->stance = stance_in((long)fields[0], fields + 1);
         thread->futex = fields[0] == SYS_futex ? fields[1] : 0;
     }
     return count < 3 || thread->registers.sp; /* a main thread that has ended shows zeroes */
