@@ -69,7 +69,8 @@ static uint32_t search_gnu_hash(const struct symbol_tables *tables, const char *
     uint32_t first_symbol = tables->gnu_hash[1];
     uint32_t filter_words = tables->gnu_hash[2];
     const uint64_t *filter = (const uint64_t *)(tables->gnu_hash + 4);
-    if (!bucket_count || !(filter[hash / 64 & (filter_words - 1)] >> hash % 64 & 1))
+    uint64_t bits = UINT64_C(1) << hash % 64 | UINT64_C(1) << (hash >> tables->gnu_hash[3]) % 64;
+    if (!bucket_count || (filter[hash / 64 & (filter_words - 1)] & bits) != bits)
         return 0;
     const uint32_t *buckets = (const uint32_t *)(filter + filter_words);
     for (uint32_t index = buckets[hash % bucket_count]; index; index++) {

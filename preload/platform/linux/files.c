@@ -46,11 +46,27 @@ static int prepare_folder(const char *path)
     return 0;
 }
 
+/* Once a file's times have been asked for, its next write must store new ones in the journal. */
+static struct stat status_without_times(long file)
+{
+    struct statx few = {0};
+    struct stat status = {0};
+    unsigned wanted = STATX_TYPE | STATX_MODE | STATX_NLINK | STATX_UID | STATX_SIZE;
+    if (SYSCALL(statx, file, "", AT_EMPTY_PATH, wanted, &few) != 0) {
+        SYSCALL(fstat, file, &status);
+        return status;
+    }
+    status.st_mode = few.stx_mode;
+    status.st_nlink = few.stx_nlink;
+    status.st_uid = few.stx_uid;
+    status.st_size = (off_t)few.stx_size;
+    return status;
+}
+
 static int append_and_map(long file, const struct record_slot *slot, struct record_slot **mapped)
 {
     /* In a shared folder, someone else may have made the file, or a hard link to one of ours. */
-    struct stat status = {0};
-    SYSCALL(fstat, file, &status);
+    struct stat status = status_without_times(file);
     if (!S_ISREG(status.st_mode) || status.st_uid != platform_user() || status.st_nlink != 1)
         return EPERM;
     if ((status.st_mode & 0777) != 0600)
