@@ -6,7 +6,7 @@
 
 enum { LONGEST_FILE_NAME = 256 };
 
-struct settings settings;
+struct settings settings PARTLY_USED;
 static const char *functions[MAX_NAMED_FUNCTIONS] SELDOM_USED;
 
 static bool spells(const char *text, size_t length, const char *word)

@@ -11,6 +11,7 @@
  *   THREAD_LOCAL                           storage that is safe wherever a wrapper runs
  *   SELDOM_USED                            keeps a large variable off the pages that every start
  *                                          touches: each of those is a page fault
+ *   PARTLY_USED                            the same for the end of one whose start is touched
  *   platform_here(registers)               the registers that an unwind starts from
  *   lock_mark_word(lock, kind)             the spare word in which a dead lock keeps its mark */
 #ifndef EXITSAN_PLATFORM_H

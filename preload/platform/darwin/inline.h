@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#define PARTLY_USED
 #define SELDOM_USED
 #define THREAD_LOCAL __thread
 

@@ -7,6 +7,8 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+/* The linker sorts sections by name, so these follow all other variables, in this order. */
+#define PARTLY_USED __attribute__((section(".bss.partly")))
 #define SELDOM_USED __attribute__((section(".bss.seldom")))
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
