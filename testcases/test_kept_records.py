@@ -8,7 +8,7 @@ import pytest
 from support.project import PUBLIC_HEADERS, ROOT
 from support.report import frames
 
-HEADER = (PUBLIC_HEADERS / "record_format.h").read_text()
+HEADER = (PUBLIC_HEADERS / "slot_format.h").read_text()
 VERSION = int(re.search(r"#define RECORD_VERSION (\d+)", HEADER)[1])
 
 
