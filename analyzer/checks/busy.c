@@ -9,6 +9,13 @@ static bool destroyed_by_same_call(const struct cause *cause, const struct conta
            contact->address == ((const struct record_touch *)touch)->address;
 }
 
+/* Only a mutex's or a writer's tid is known. Whoever else has used a held lock may hold it. */
+static bool may_hold(const struct record_touch *touch, const struct position *user)
+{
+    return !touch->detail && (touch->lock == LOCK_RWLOCK || touch->lock == LOCK_SPIN) &&
+           user->futex - touch->address >= LOCK_SPAN;
+}
+
 static const char *describe_holder(struct inquiry *inquiry, const struct record_touch *touch,
                                    const GPtrArray *users)
 {
@@ -21,7 +28,10 @@ static const char *describe_holder(struct inquiry *inquiry, const struct record_
     if (user)
         return say(inquiry, "%s %s it",
                    user_name(inquiry, &user->actor, position_frames(inquiry, user)),
-                   touch->detail ? "held" : "waited on");
+                   touch->detail               ? "held"
+                   : may_hold(touch, user)     ? "probably held"
+                   : touch->lock == LOCK_MUTEX ? "waited on a condition variable with"
+                                               : "waited on");
     if (touch->detail)
         return "a thread that had already ended still held it";
     return touch->lock == LOCK_MUTEX ? "a thread waited with it on a condition variable"
@@ -71,7 +81,9 @@ static void report(struct inquiry *inquiry, const struct record_touch *touch)
         const char *label = capitalised(inquiry, position_label(inquiry, other));
         cause_add_stack(cause, ROLE_USE,
                         say(inquiry, "%s %s it", label,
-                            other->actor.tid == touch->detail ? "holds" : "waits on"),
+                            other->actor.tid == touch->detail ? "holds"
+                            : may_hold(touch, other)          ? "has used"
+                                                              : "waits on"),
                         position_frames(inquiry, other))
             ->minor = other != user;
         cause_add_thread_start(inquiry, cause, ROLE_CREATE, &other->actor);

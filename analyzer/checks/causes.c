@@ -13,6 +13,7 @@ struct cause *cause_new(struct inquiry *inquiry, enum finding_kind kind, enum se
     struct cause *cause = g_new0(struct cause, 1);
     cause->finding = finding_new(kind, severity);
     cause->contacts = g_array_new(false, false, sizeof(struct contact));
+    cause->blamed = user;
     cause->finding->fingerprint =
         g_compute_checksum_for_string(G_CHECKSUM_SHA256, say(inquiry, "%s\n%s", dead, user), -1);
     cause->finding->fingerprint[FINGERPRINT_LENGTH] = '\0';

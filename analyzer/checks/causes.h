@@ -5,6 +5,9 @@
 
 #include "analyzer/checks/actors.h"
 
+/* A crash later than this after a thread's last late use is taken to be something else. */
+#define SOON UINT64_C(1000000000)
+
 /* A moment at which a thread touched the dead thing, or was about to. */
 struct contact {
     uint32_t thread; /* its number */
@@ -18,6 +21,8 @@ struct cause {
     struct finding *finding;
     GArray *contacts;   /* struct contact */
     bool only_by_crash; /* nothing but the crash showed it */
+    const char *blamed; /* the user in its fingerprint */
+    record_ref ended;   /* the stack that made its grave, or 0 */
 
     /* For the timeline; any may be missing. */
     const char *thing;

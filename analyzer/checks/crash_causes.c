@@ -8,8 +8,6 @@
 #include <string.h>
 
 enum { NEAR_NULL = 64 << 10, MOST_SUSPECTS = 3 };
-/* A crash later than this after a thread's last late use is taken to be something else. */
-#define SOON UINT64_C(1000000000)
 
 bool crash_is_near_null(const struct crash *crash)
 {
@@ -54,6 +52,14 @@ static bool holds_handle(struct inquiry *inquiry, const struct crash *crash,
     return object && thread->handle_offset && thread->handle_offset <= object->size;
 }
 
+/* Owners die in reverse order of construction. */
+static int newest_first(const void *a, const void *b)
+{
+    record_time first = (*(const struct record_thread *const *)a)->started_at;
+    record_time second = (*(const struct record_thread *const *)b)->started_at;
+    return (first < second) - (first > second);
+}
+
 /* ~thread calls std::terminate, which is all that shows of it once it has been inlined. */
 static struct cause *blame_joinable_thread(struct inquiry *inquiry, const struct crash *crash)
 {
@@ -67,6 +73,7 @@ static struct cause *blame_joinable_thread(struct inquiry *inquiry, const struct
     if (!certain && subject->line)
         return NULL;
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+    g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL);
     bool pinned = false;
     FOR_EACH (const struct record_thread, thread, record_all(inquiry->record, RECORD_THREAD)) {
         inquiry_spend(inquiry, STEPS_PER_NAME);
@@ -75,10 +82,12 @@ static struct cause *blame_joinable_thread(struct inquiry *inquiry, const struct
             continue;
         if ((pinned = holds_handle(inquiry, crash, thread)))
             g_ptr_array_set_size(suspects, 0);
-        g_ptr_array_add(suspects, (void *)thread);
+        if (pinned || g_hash_table_add(places, GUINT_TO_POINTER(thread->actor.started)))
+            g_ptr_array_add(suspects, (void *)thread);
     }
     if (!suspects->len)
         return NULL;
+    g_ptr_array_sort(suspects, newest_first);
     const struct record_thread *first = suspects->pdata[0];
     struct cause *cause = blame_unjoined(inquiry, &first->actor, SEVERITY_ERROR);
     for (guint i = 1; i < MIN(suspects->len, MOST_SUSPECTS); i++)
@@ -118,6 +127,12 @@ static struct cause *blame_python_thread(struct inquiry *inquiry, const struct c
     return cause;
 }
 
+/* The pointer that was cleared had most likely been freed, and by a function that cleans up. */
+static int likelihood_of(const struct record_handler *handler)
+{
+    return 2 * (handler->freed_memory != 0) + !handler->object;
+}
+
 /* A library that has cleaned up after itself has usually cleared its pointers. */
 static struct cause *blame_cleaned_up_module(struct inquiry *inquiry, const struct crash *crash)
 {
@@ -140,10 +155,11 @@ static struct cause *blame_cleaned_up_module(struct inquiry *inquiry, const stru
             continue;
         const struct symbol *object = handler_object(inquiry, handler);
         if (!(object && g_str_has_prefix(object->name, "std::")) &&
-            (!best || !handler->object || best->object))
+            (!best || likelihood_of(handler) >= likelihood_of(best)))
             best = handler;
     }
-    if (!best)
+    /* A watchdog may write to address 0 on purpose. */
+    if (!best || (crash->flags & CRASH_PARKED && !crash->address && !best->freed_memory))
         return NULL;
     struct dead_thing thing = {
         .kind = GRAVE_FREED, .handler = best, .symbol = handler_object(inquiry, best)};
@@ -154,7 +170,8 @@ static struct cause *blame_cleaned_up_module(struct inquiry *inquiry, const stru
     cause_explain(
         cause,
         say(inquiry, "%s probably used %s after %s had cleaned it up", user,
-            thing.symbol ? thing.symbol->name : victim, handler_name(inquiry, best)),
+            thing.symbol ? thing.symbol->name : say(inquiry, "a part of %s", victim),
+            handler_name(inquiry, best)),
         say(inquiry,
             "That is a guess: it followed a null pointer in %s, whose exit handler had run.",
             victim),

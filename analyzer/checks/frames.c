@@ -1,5 +1,7 @@
 #include "analyzer/checks/frames.h"
 
+#include "analyzer/symbols/origin.h"
+
 #include <fnmatch.h>
 #include <string.h>
 
@@ -51,14 +53,22 @@ static void add_unless_present(struct naming *naming, struct address entry)
         g_ptr_array_remove_index(naming->frames, naming->frames->len - 1);
 }
 
+static bool add_jumps_from(struct naming *naming, struct address function)
+{
+    uint64_t jumps[MOST_TAIL_CALLS];
+    size_t count =
+        symbols_find_tail_calls(naming->inquiry->symbols, function, naming->callee, jumps);
+    for (size_t i = count; i-- > 0;)
+        describe(naming->inquiry, (struct address){function.module, jumps[i]}, naming->frames);
+    return count;
+}
+
 /* A direct call of one function, with another's frame above it, means that the first jumped. */
 static void restore_tail_call(struct naming *naming, struct address call)
 {
-    struct address jump;
-    if (symbols_find_tail_call(naming->inquiry->symbols, call, naming->callee, &jump)) {
-        describe(naming->inquiry, jump, naming->frames);
+    uint64_t called = symbols_find_callee(naming->inquiry->symbols, call);
+    if (add_jumps_from(naming, (struct address){call.module, called}))
         return;
-    }
     /* It jumped through a pointer, so only the function is known. */
     struct address callee = {call.module, 0};
     struct address after = {call.module, call.offset + 1};
@@ -79,7 +89,10 @@ static void add_address(struct naming *naming, struct address address, guint ind
         if (inquiry->record)
             call = record_address(inquiry->record, record_header(inquiry->record)->handler_call);
         if (naming->handler && call.module && address.offset == call.offset) {
-            add_unless_present(naming, record_address(inquiry->record, naming->handler));
+            struct address handler = record_address(inquiry->record, naming->handler);
+            if (!handler.module || origin_of_module(handler.module) != ORIGIN_PROGRAM ||
+                !add_jumps_from(naming, handler))
+                add_unless_present(naming, handler);
             naming->handler = 0;
         }
         /* A hooked function is on top of its stack, and is a library's wherever that was built. */
@@ -186,6 +199,20 @@ const struct frame *frames_find(const GPtrArray *frames, const char *patterns)
             if (fnmatch(*pattern, frame->function, 0) == 0)
                 return frame;
     return NULL;
+}
+
+bool frames_lie_within(const GPtrArray *frames, const GPtrArray *call)
+{
+    if (!call->len || frames->len < call->len)
+        return false;
+    for (guint i = 0; i < call->len; i++) {
+        const struct frame *own = frames->pdata[frames->len - call->len + i];
+        const struct frame *other = call->pdata[i];
+        if (g_strcmp0(own->function, other->function) != 0 ||
+            (!own->function && own->offset != other->offset))
+            return false;
+    }
+    return true;
 }
 
 bool stack_has_script(const struct inquiry *inquiry, record_ref ref)

@@ -16,6 +16,8 @@ GPtrArray *frames_copy(const GPtrArray *frames);
 /* The innermost frame whose function matches one of the patterns, which are parted by `|` and may
  * hold `*`; or null. */
 const struct frame *frames_find(const GPtrArray *frames, const char *patterns);
+/* Whether the outer frames of `frames` are the functions of `call`, at whatever lines. */
+bool frames_lie_within(const GPtrArray *frames, const GPtrArray *call);
 bool stack_has_script(const struct inquiry *inquiry, record_ref stack);
 
 /* The function, or else the module and offset. Null for no frame. */

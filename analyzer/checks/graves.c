@@ -92,7 +92,7 @@ const char *dead_name(struct inquiry *inquiry, const struct dead_thing *thing)
     case GRAVE_UNLOADED:
         return module_name(inquiry, thing->module);
     case GRAVE_OWNER:
-        return either(record_string(inquiry->record, thing->grave->subject), "the context");
+        return either(record_string(inquiry->record, thing->grave->subject), "a closed handle");
     case GRAVE_LOCK:
         return "the lock";
     case GRAVE_GUARD:
@@ -235,6 +235,7 @@ void dead_tell(struct inquiry *inquiry, struct cause *cause, const struct dead_t
 {
     const struct record_handler *handler = thing->handler;
     cause->thing = dead_name(inquiry, thing);
+    cause->ended = thing->grave ? thing->grave->ended : 0;
     cause->destroyer = handler;
     cause->user = handler_of(inquiry, user);
     cause->actor = *user;
@@ -311,8 +312,13 @@ const char *dead_hint(struct inquiry *inquiry, const struct dead_thing *thing,
         return say(inquiry, "Stop and join the thread that %s starts before %s runs.", starter,
                    ender);
     if (thing->kind == GRAVE_OWNER)
-        return say(inquiry, "Make this call before %s ends %s, or end it later.", ender,
-                   dead_name(inquiry, thing));
+        return say(inquiry, "Make this call before %s ends it, or end it later.", ender);
+    if (thing->handler && !handler && is_exit(user->teardown))
+        return "Do this work earlier: a destructor function runs after the exit handlers and the "
+               "program's statics.";
+    if (thing->handler && !user->teardown && thing->handler->thread != user->number)
+        return "Have the main thread call exit, once it has stopped this work; the other thread "
+               "should only ask it to.";
     return say(
         inquiry,
         "Have %s wait until %s is done with it, or clear the pointers to it and set it up anew.",

@@ -1,6 +1,7 @@
 /* dangling-pool-entry: what was still held when its owner ended. */
 #include "analyzer/checks/waits.h"
 
+#include <signal.h>
 #include <string.h>
 
 static const struct {
@@ -18,16 +19,17 @@ static const struct {
 /* The entries of one kind of owner that were taken at one place. */
 struct group {
     const struct record_owner *owner;
+    enum ledger_kind kind;
     const struct record_entry *first, *late;
     uint64_t count;
     bool harmless;
 };
 
-static const char *name_owner(struct inquiry *inquiry, const struct record_owner *owner)
+static const char *name_owner(struct inquiry *inquiry, const struct record_owner *owner,
+                              enum ledger_kind kind)
 {
     const char *name = record_string(inquiry->record, owner->name);
-    return name && owner->kind == LEDGER_POOL ? say(inquiry, "the pool \"%s\"", name)
-                                              : nouns[owner->kind].owner;
+    return name && kind == LEDGER_POOL ? say(inquiry, "the pool \"%s\"", name) : nouns[kind].owner;
 }
 
 static const char *name_entries(struct inquiry *inquiry, const struct group *group)
@@ -35,9 +37,8 @@ static const char *name_entries(struct inquiry *inquiry, const struct group *gro
     const struct record_entry_detail *detail = record_entry_detail(group->first);
     const char *text = detail && *detail->text ? detail->text : NULL;
     if (group->count == 1)
-        return say(inquiry, text ? "%s (\"%s\")" : "%s", nouns[group->owner->kind].entry, text);
-    return say(inquiry, "%" G_GUINT64_FORMAT " %s%s", group->count,
-               nouns[group->owner->kind].entries,
+        return say(inquiry, text ? "%s (\"%s\")" : "%s", nouns[group->kind].entry, text);
+    return say(inquiry, "%" G_GUINT64_FORMAT " %s%s", group->count, nouns[group->kind].entries,
                text ? say(inquiry, " (\"%s\" among them)", text) : "");
 }
 
@@ -65,8 +66,10 @@ static void each_group(struct inquiry *inquiry,
     FOR_EACH_OWN(struct record_entry, entry, inquiry, RECORD_ENTRY)
     {
         const struct record_owner *owner = record_get(inquiry->record, entry->owner, RECORD_OWNER);
-        if (!owner || owner->incomplete || owner->kind == LEDGER_ZMQ || !inquiry_goes_on(inquiry) ||
-            !wanted(inquiry, owner))
+        if (!owner || owner->incomplete || !inquiry_goes_on(inquiry) || !wanted(inquiry, owner))
+            continue;
+        enum ledger_kind kind = entry->flags & ENTRY_SWEPT ? LEDGER_CZMQ : owner->kind;
+        if (kind == LEDGER_ZMQ)
             continue;
         void *key = GSIZE_TO_POINTER((uint64_t)entry->acquired << 32 | owner->ended);
         struct group *group = g_hash_table_lookup(by_stack, key);
@@ -75,7 +78,7 @@ static void each_group(struct inquiry *inquiry,
             group ? NULL : say(inquiry, "%s %u", name_taker(inquiry, entry), owner->ended);
         if (!group && !(group = g_hash_table_lookup(by_site, site))) {
             group = inquiry_allocate(inquiry, sizeof *group);
-            *group = (struct group){owner, entry, .harmless = true};
+            *group = (struct group){owner, kind, entry, .harmless = true};
             g_hash_table_insert(by_site, (void *)site, group);
             g_ptr_array_add(groups, group);
         }
@@ -101,21 +104,66 @@ static void tell_entries(struct inquiry *inquiry, struct cause *cause, const str
     cause->finding->count = group->count > 1 ? group->count : 0;
 }
 
-static bool has_crashed(const struct inquiry *inquiry)
+static const struct record_crash *find_crash(const struct inquiry *inquiry)
 {
     FOR_EACH_OWN(struct record_crash, crash, inquiry, RECORD_CRASH)
     if (!(crash->flags & CRASH_PARKED))
-        return true;
-    return false;
+        return crash;
+    return NULL;
+}
+
+/* As in assert(sqlite3_close(db) == SQLITE_OK). */
+static bool died_of_refusal(const struct inquiry *inquiry, const struct record_owner *owner)
+{
+    const struct record_crash *crash = owner->state == OWNER_REFUSED ? find_crash(inquiry) : NULL;
+    return crash && crash->signal == SIGABRT && crash->actor.number == owner->ender.number &&
+           crash->at - owner->ended_at < SOON;
 }
 
 /* A refused or deferred end may yet be completed for as long as the process runs. */
 static bool is_due(const struct inquiry *inquiry, const struct record_owner *owner)
 {
     if (owner->state == OWNER_ENDING)
-        return has_crashed(inquiry);
-    return owner->state == OWNER_ENDED ||
+        return find_crash(inquiry);
+    return owner->state == OWNER_ENDED || died_of_refusal(inquiry, owner) ||
            (owner->state != OWNER_LIVE && inquiry->process->slot.end == SLOT_END_EXIT);
+}
+
+static enum severity weigh(const struct inquiry *inquiry, const struct group *group)
+{
+    /* An interpreter need not collect its objects before it exits. */
+    if (group->owner->state == OWNER_DEFERRED)
+        return stack_has_script(inquiry, group->first->acquired) ? SEVERITY_NOTE : SEVERITY_WARNING;
+    return group->harmless && !group->late ? SEVERITY_WARNING : SEVERITY_ERROR;
+}
+
+/* An entry that comes back late runs into the locks and blocks that went with its owner. */
+static void subsume_late_uses(struct inquiry *inquiry, struct cause *cause, const GPtrArray *ended)
+{
+    inquiry_spend(inquiry, inquiry->causes->len);
+    FOR_EACH (struct cause, other, inquiry->causes)
+        if (other->ended && other->finding->severity > SEVERITY_NOTE &&
+            frames_lie_within(frames_of(inquiry, other->ended), ended))
+            cause_subsume(cause, other);
+}
+
+static void add_contacts(struct inquiry *inquiry, struct cause *cause, const struct group *group)
+{
+    const struct record_owner *owner = group->owner;
+    const struct record_crash *crash = find_crash(inquiry);
+    /* A socket that was closed under a thread may make that thread abort, a little later. */
+    bool swept = crash && group->first->flags & ENTRY_SWEPT &&
+                 crash->actor.number != owner->ender.number && crash->at < owner->ended_at + SOON;
+    if (crash && (swept || owner->state == OWNER_ENDING || died_of_refusal(inquiry, owner)))
+        cause_add_contact(cause, &crash->actor, crash->stack, 0, crash->at);
+    else if (cause->finding->severity == SEVERITY_ERROR && owner->state != OWNER_REFUSED)
+        cause_add_contact(cause, &owner->ender, 0, 0, owner->ended_at);
+    const struct record_thread *holder = thread_by_tid(inquiry, group->first->tid);
+    if (holder && holder->actor.number != owner->ender.number &&
+        !(holder->flags & THREAD_FINISHED)) {
+        cause_add_thread_start(inquiry, cause, ROLE_CONTEXT, &holder->actor);
+        cause_add_contact(cause, &holder->actor, 0, 0, owner->ended_at);
+    }
 }
 
 static void report(struct inquiry *inquiry, const struct group *group, void *unused)
@@ -124,10 +172,9 @@ static void report(struct inquiry *inquiry, const struct group *group, void *unu
     const struct record_owner *owner = group->owner;
     const char *taker = name_taker(inquiry, group->first);
     const GPtrArray *ended = frames_of(inquiry, owner->ended);
-    bool is_leak = !group->late && (group->harmless || owner->state == OWNER_DEFERRED);
-    const char *pool = name_owner(inquiry, owner);
-    struct cause *cause = cause_new(inquiry, KIND_DANGLING_POOL_ENTRY,
-                                    is_leak ? SEVERITY_WARNING : SEVERITY_ERROR, pool, taker);
+    const char *pool = name_owner(inquiry, owner, group->kind);
+    struct cause *cause =
+        cause_new(inquiry, KIND_DANGLING_POOL_ENTRY, weigh(inquiry, group), pool, taker);
     const char *ender = user_name(inquiry, &owner->ender, ended);
     const char *entries = say(inquiry, "%s taken by %s", name_entries(inquiry, group), taker);
     const char *summary = say(inquiry, "%s %s %s while %s %s still held", ender,
@@ -136,8 +183,10 @@ static void report(struct inquiry *inquiry, const struct group *group, void *unu
     const char *detail = NULL;
     if (group->late) {
         const GPtrArray *returned = frames_of(inquiry, group->late->released);
-        detail = say(inquiry, "%s gave it back afterwards, to an owner that was gone.",
-                     either(subject_of(inquiry, returned), "The program"));
+        detail = say(inquiry, "%s gave it back afterwards, %s.",
+                     either(subject_of(inquiry, returned), "The program"),
+                     owner->state == OWNER_REFUSED ? "and the close was never tried again"
+                                                   : "to an owner that was gone");
         cause_add_stack(cause, ROLE_USE, "Given back too late", returned);
     } else if (owner->state == OWNER_REFUSED) {
         detail = "The library refused the call as busy, and it was never made again with success.";
@@ -146,7 +195,7 @@ static void report(struct inquiry *inquiry, const struct group *group, void *unu
     }
     cause_explain(cause, summary, detail,
                   say(inquiry, "%s %s on every path before %s ends the owner, or end it later.",
-                      nouns[owner->kind].release, group->count > 1 ? "them" : "it", ender));
+                      nouns[group->kind].release, group->count > 1 ? "them" : "it", ender));
     tell_entries(inquiry, cause, group);
     cause_add_stack(cause, ROLE_DESTROY,
                     say(inquiry, "Its owner was ended by %s%s",
@@ -155,14 +204,9 @@ static void report(struct inquiry *inquiry, const struct group *group, void *unu
     cause_add_stack(cause, ROLE_CONTEXT, "Its owner was created",
                     frames_of(inquiry, owner->created))
         ->minor = true;
-    if (!is_leak && owner->state != OWNER_REFUSED)
-        cause_add_contact(cause, &owner->ender, 0, 0, owner->ended_at);
-    const struct record_thread *holder = thread_by_tid(inquiry, group->first->tid);
-    if (holder && holder->actor.number != owner->ender.number &&
-        !(holder->flags & THREAD_FINISHED)) {
-        cause_add_thread_start(inquiry, cause, ROLE_CONTEXT, &holder->actor);
-        cause_add_contact(cause, &holder->actor, 0, 0, owner->ended_at);
-    }
+    add_contacts(inquiry, cause, group);
+    if (cause->finding->severity == SEVERITY_ERROR && group->kind != LEDGER_MPI)
+        subsume_late_uses(inquiry, cause, ended);
     cause->thing = pool;
     cause->born_at = owner->created_at;
     cause->died_at = cause->used_at = owner->ended_at;
@@ -175,10 +219,10 @@ void check_ledger(struct inquiry *inquiry)
     each_group(inquiry, is_due, report, NULL);
 }
 
-static bool is_ending(const struct inquiry *inquiry, const struct record_owner *owner)
+static bool is_closing(const struct inquiry *inquiry, const struct record_owner *owner)
 {
     (void)inquiry;
-    return owner->state == OWNER_ENDING;
+    return owner->state == OWNER_ENDING || owner->state == OWNER_REFUSED;
 }
 
 struct waiting {
@@ -190,15 +234,23 @@ static void tell_waited_for(struct inquiry *inquiry, const struct group *group, 
 {
     struct waiting *waiting = context;
     const char *taker = name_taker(inquiry, group->first);
-    if (record_ref_of(inquiry->record, group->owner) != waiting->hang->teardown->owner)
+    /* A refused close is retried after a wait, as in a loop around uv_loop_close and uv_run. */
+    bool is_retried = group->owner->state == OWNER_REFUSED &&
+                      strcmp(stable_subject_of(frames_of(inquiry, group->owner->ended)),
+                             stable_subject_of(waiting->hang->frames)) == 0;
+    const struct record_teardown *teardown = waiting->hang->teardown;
+    if (!is_retried &&
+        !(teardown && teardown->owner == record_ref_of(inquiry->record, group->owner)))
         return;
     if (!waiting->cause) {
         waiting->cause = hang_begin(inquiry, waiting->hang, taker);
         cause_explain(waiting->cause,
                       say(inquiry, "%s waits to end %s while %s taken by %s %s still held",
-                          waiting->hang->subject, name_owner(inquiry, group->owner),
+                          waiting->hang->subject, name_owner(inquiry, group->owner, group->kind),
                           name_entries(inquiry, group), taker, group->count > 1 ? "are" : "is"),
-                      NULL, "Release every entry before the pool is destroyed.");
+                      NULL,
+                      say(inquiry, "%s each of its %s before the owner is ended.",
+                          nouns[group->kind].release, nouns[group->kind].entries));
     }
     tell_entries(inquiry, waiting->cause, group);
 }
@@ -206,8 +258,7 @@ static void tell_waited_for(struct inquiry *inquiry, const struct group *group, 
 struct cause *explain_entries(struct inquiry *inquiry, struct hang *hang)
 {
     struct waiting waiting = {.hang = hang};
-    if (hang->teardown)
-        each_group(inquiry, is_ending, tell_waited_for, &waiting);
+    each_group(inquiry, is_closing, tell_waited_for, &waiting);
     return waiting.cause;
 }
 
@@ -222,7 +273,7 @@ void check_unended_owners(struct inquiry *inquiry)
             !g_hash_table_add(noted, GUINT_TO_POINTER(owner->created)))
             continue;
         const GPtrArray *frames = frames_of(inquiry, owner->created);
-        const char *pool = name_owner(inquiry, owner);
+        const char *pool = name_owner(inquiry, owner, owner->kind);
         struct cause *cause =
             cause_new(inquiry, KIND_DANGLING_POOL_ENTRY, SEVERITY_NOTE,
                       say(inquiry, "unended %s", pool), stable_subject_of(frames));

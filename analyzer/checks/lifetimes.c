@@ -49,6 +49,7 @@ static void report_double_destruction(struct inquiry *inquiry, const struct reco
             cause_subsume(cause, other);
     *cause = (struct cause){cause->finding,
                             cause->contacts,
+                            .blamed = cause->blamed,
                             .thing = dead_name(inquiry, &thing),
                             .born_at = first->registered_at,
                             .died_at = first->returned_at,

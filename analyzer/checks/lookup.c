@@ -11,16 +11,22 @@ static const struct {
 } keys[LOOKUPS] = {
     [THREADS_BY_TID] = {RECORD_THREAD, FIELD(record_thread, actor.tid)},
     [HANDLERS_BY_FUNCTION] = {RECORD_HANDLER, FIELD(record_handler, function)},
-    [INITS_BY_PLACE] = {RECORD_TOUCH, FIELD(record_touch, place)},
+    [SETUPS_BY_PLACE] = {RECORD_TOUCH, FIELD(record_touch, place)},
     [STANDINGS_BY_CAUSE] = {RECORD_STANDING, FIELD(record_standing, cause)},
     [CRASHES_BY_STACK] = {RECORD_CRASH, FIELD(record_crash, stack)},
 };
+
+static bool is_setup(const struct record_touch *touch)
+{
+    return touch->action == TOUCH_INIT || touch->action == TOUCH_DESTROY ||
+           touch->action == TOUCH_DESTROY_BUSY;
+}
 
 static GHashTable *make_table(const struct record *record, enum lookup lookup)
 {
     GHashTable *table = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     FOR_EACH (char, entry, record_all(record, keys[lookup].type)) {
-        if (lookup == INITS_BY_PLACE && ((struct record_touch *)entry)->action != TOUCH_INIT)
+        if (lookup == SETUPS_BY_PLACE && !is_setup((const struct record_touch *)entry))
             continue;
         uint64_t key = 0;
         memcpy(&key, entry + keys[lookup].offset, keys[lookup].size);

@@ -7,7 +7,7 @@
 enum lookup {
     THREADS_BY_TID,
     HANDLERS_BY_FUNCTION,
-    INITS_BY_PLACE, /* the touches that set a lock up */
+    SETUPS_BY_PLACE, /* the touches that set a lock up or destroy it */
     STANDINGS_BY_CAUSE,
     CRASHES_BY_STACK,
     LOOKUPS,

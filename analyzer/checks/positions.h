@@ -4,6 +4,8 @@
 
 #include "analyzer/checks/causes.h"
 
+enum { LOCK_SPAN = 64 }; /* a futex of a lock lies within this of its start */
+
 struct position {
     struct record_actor actor;
     const char *name; /* may be null */

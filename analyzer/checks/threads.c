@@ -20,12 +20,32 @@ static char *confirming_command(const struct record_slot *slot)
     return g_string_free(command, false);
 }
 
+/* A static lock that an exit handler destroyed by a call, and that nothing set up again. */
+static bool find_destroyed_lock(struct inquiry *inquiry, record_place place, record_time at,
+                                struct dead_thing *thing)
+{
+    const struct record_touch *latest = NULL;
+    FOR_EACH (const struct record_touch, touch, inquiry_find(inquiry, SETUPS_BY_PLACE, place))
+        if (!touch->head.inherited && touch->first_at < at &&
+            (!latest || touch->last_at > latest->last_at))
+            latest = touch;
+    if (!latest || latest->action != TOUCH_DESTROY || !handler_of(inquiry, &latest->actor))
+        return false;
+    struct record_grave *grave = inquiry_allocate(inquiry, sizeof *grave);
+    *grave =
+        (struct record_grave){.kind = GRAVE_LOCK, .actor = latest->actor, .ended = latest->stack};
+    *thing = dead_thing_of(inquiry, grave, place);
+    return thing->handler;
+}
+
 static struct cause *blame(struct inquiry *inquiry, const struct record_thread *thread,
                            record_time at, enum death death, const struct record_used_lock *used)
 {
     struct dead_thing thing;
-    if (!find_dead_static(inquiry, used->place, at, death, &thing) || thing.most == SEVERITY_NOTE ||
-        thing.handler->thread == thread->actor.number || thing.handler->gone_at)
+    bool is_dead = find_dead_static(inquiry, used->place, at, death, &thing) ||
+                   find_destroyed_lock(inquiry, used->place, at, &thing);
+    if (!is_dead || thing.most == SEVERITY_NOTE || thing.handler->thread == thread->actor.number ||
+        thing.handler->gone_at)
         return NULL;
     struct record_actor actor = thread->actor;
     actor.handler = 0;

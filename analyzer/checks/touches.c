@@ -58,15 +58,35 @@ static const struct record_crash *crash_of(const struct inquiry *inquiry,
     return NULL;
 }
 
+/* A "phoenix" builds itself again in place, which a std::mutex does not show, and registers a
+ * second end from the function that registered the first. */
+static bool was_rebuilt(struct inquiry *inquiry, const struct use *use)
+{
+    const struct record_handler *first = use->thing.handler;
+    const char *accessor = subject_of(inquiry, frames_of(inquiry, first->registered));
+    FOR_EACH_OWN(struct record_handler, second, inquiry, RECORD_HANDLER)
+    {
+        if (second->object || second->registered_at < first->returned_at ||
+            second->registered_at > use->touch->last_at)
+            continue;
+        FOR_EACH (const struct frame, frame, frames_of(inquiry, second->registered))
+            if (frame->origin != ORIGIN_RUNTIME && g_strcmp0(frame->function, accessor) == 0 &&
+                g_strcmp0(accessor, "main") != 0)
+                return true;
+    }
+    return false;
+}
+
 /* A lock that was initialised anew inside a dead static is alive again. */
 static bool was_revived(struct inquiry *inquiry, const struct use *use)
 {
     FOR_EACH (const struct record_touch, init,
-              inquiry_find(inquiry, INITS_BY_PLACE, use->touch->place))
-        if (!init->head.inherited && init->last_at > use->thing.handler->returned_at &&
+              inquiry_find(inquiry, SETUPS_BY_PLACE, use->touch->place))
+        if (init->action == TOUCH_INIT && !init->head.inherited &&
+            init->last_at > use->thing.handler->returned_at &&
             init->first_at <= use->touch->last_at)
             return true;
-    return false;
+    return was_rebuilt(inquiry, use);
 }
 
 static bool find_static(struct inquiry *inquiry, struct use *use)
@@ -145,6 +165,12 @@ static bool is_plain_lock(const struct use *use)
            lock == LOCK_SPIN;
 }
 
+static bool is_unloaded_handler(const struct inquiry *inquiry, const struct use *use)
+{
+    const struct record_handler *handler = handler_of(inquiry, &use->touch->actor);
+    return use->thing.kind == GRAVE_UNLOADED && handler && handler->function == use->touch->place;
+}
+
 static const char *summarise(struct inquiry *inquiry, const struct use *use, const char *user)
 {
     const struct record_touch *touch = use->touch;
@@ -159,6 +185,8 @@ static const char *summarise(struct inquiry *inquiry, const struct use *use, con
     if (touch->action == TOUCH_SIGNAL_HANDLER)
         return say(inquiry, "the handler of SIG%s was still %s",
                    either(sigabbrev_np(touch->detail), "RT"), phrase);
+    if (is_unloaded_handler(inquiry, use))
+        return say(inquiry, "exit called the handler %s", phrase);
     if (is_callback(use))
         return say(inquiry, "%s %s pointing to %s", user, use->action->verb, phrase);
     if (touch->action == TOUCH_CALL && frames->len &&
@@ -199,6 +227,14 @@ static const char *consequence(struct inquiry *inquiry, const struct use *use)
     return NULL;
 }
 
+static bool is_thread_of_library(struct inquiry *inquiry, const struct use *use)
+{
+    const struct frame *starter = frames_subject(frames_of(inquiry, use->touch->actor.started));
+    return use->touch->action == TOUCH_RUNS_IN ||
+           (use->thing.kind == GRAVE_UNLOADED && starter &&
+            g_strcmp0(starter->module, dead_name(inquiry, &use->thing)) == 0);
+}
+
 static const char *hint_for(struct inquiry *inquiry, const struct use *use, const char *user)
 {
     const char *library = dead_name(inquiry, &use->thing);
@@ -217,15 +253,17 @@ static const char *hint_for(struct inquiry *inquiry, const struct use *use, cons
                    library);
     case TOUCH_ENVIRONMENT:
         return "Use setenv, which copies the string, in place of putenv.";
-    case TOUCH_RUNS_IN:
+    default:
+        break;
+    }
+    if (is_thread_of_library(inquiry, use))
         return say(inquiry,
                    "Stop and join the thread before %s is unloaded, or link it with -z nodelete.",
                    library);
-    case TOUCH_FREE:
+    /* A dead container frees its blocks again when it is changed, and the cure is in the order. */
+    if (use->touch->action == TOUCH_FREE && !(use->thing.handler && use->thing.handler->object))
         return "Give the block one owner, and clear the other pointers to it when it is freed.";
-    default:
-        return dead_hint(inquiry, &use->thing, &use->touch->actor, user);
-    }
+    return dead_hint(inquiry, &use->thing, &use->touch->actor, user);
 }
 
 static struct stack *add_use_stack(struct inquiry *inquiry, struct cause *cause,
@@ -253,6 +291,23 @@ static const struct use *find_origin(const GPtrArray *uses)
     return lead;
 }
 
+/* A finalize function ends all its locks and blocks together, so a caller that then runs into
+ * several of them has made one mistake. */
+static void merge_with_sibling(struct inquiry *inquiry, struct cause *cause)
+{
+    const GPtrArray *ended = frames_of(inquiry, cause->ended);
+    inquiry_spend(inquiry, inquiry->causes->len);
+    FOR_EACH (struct cause, other, inquiry->causes) {
+        const GPtrArray *also_ended = frames_of(inquiry, other->ended);
+        if (other != cause && other->destroyer == cause->destroyer &&
+            strcmp(other->blamed, cause->blamed) == 0 && also_ended->len == ended->len &&
+            frames_lie_within(also_ended, ended)) {
+            cause_subsume(other, cause);
+            return;
+        }
+    }
+}
+
 static void report(struct inquiry *inquiry, const GPtrArray *uses)
 {
     const struct use *lead = uses->pdata[0];
@@ -271,6 +326,8 @@ static void report(struct inquiry *inquiry, const GPtrArray *uses)
     while (library && !is_callback(origin) && callers->len &&
            g_strcmp0(((struct frame *)callers->pdata[0])->module, library) == 0)
         g_ptr_array_remove_index(callers, 0);
+    if (library && callers->len && frames_subject(callers)->origin == ORIGIN_RUNTIME)
+        g_ptr_array_set_size(callers, 0);
     const char *user = user_name(inquiry, &blamed, callers);
     cause_explain(cause, summarise(inquiry, origin, user),
                   lead->thing.kind == GRAVE_STATIC
@@ -281,6 +338,9 @@ static void report(struct inquiry *inquiry, const GPtrArray *uses)
     add_use_stack(inquiry, cause, lead);
     add_use_stack(inquiry, cause, origin);
     dead_tell(inquiry, cause, &lead->thing, &blamed);
+    if (is_unloaded_handler(inquiry, lead))
+        cause_add_stack(cause, ROLE_CREATE, "The handler was registered",
+                        frames_of(inquiry, handler_of(inquiry, &touch->actor)->registered));
     cause->actor = is_callback(lead) ? blamed : touch->actor;
     cause->used_at = touch->last_at;
     cause->only_by_crash = true;
@@ -293,6 +353,8 @@ static void report(struct inquiry *inquiry, const GPtrArray *uses)
                               use->touch->last_at);
         cause->only_by_crash &= comes_from_crash(use);
     }
+    if (lead->thing.kind == GRAVE_LOCK || lead->thing.kind == GRAVE_FREED)
+        merge_with_sibling(inquiry, cause);
 }
 
 /* Threads race, so a handler's use leads where there is one: that keeps the fingerprint the same.

@@ -3,6 +3,8 @@
 #include "analyzer/checks/graves.h"
 #include "analyzer/checks/waits.h"
 
+#include <string.h>
+
 enum { LONGEST_CHAIN = 6, CONDVAR_SIZE = 48, SHOWN_RANKS = 2 };
 
 struct link {
@@ -106,8 +108,64 @@ static void conclude(struct inquiry *inquiry, const struct hang *hang, const str
     }
 }
 
+static bool has_used_lock(const struct position *position, record_place lock)
+{
+    for (uint32_t i = 0; position->thread && i < position->thread->used_lock_count; i++)
+        if (position->thread->used_locks[i].place == lock)
+            return true;
+    return false;
+}
+
+/* A condition variable, a semaphore or a lock that readers hold does not say who should act. It is
+ * a fair guess where all the program's other threads, or all that have used the lock, were started
+ * at one place. */
+static const struct position *guess_waker(struct inquiry *inquiry, const struct hang *hang,
+                                          bool among_users)
+{
+    const struct record_thread *waiter = hang->waiter->thread;
+    const struct position *suspect = NULL;
+    FOR_EACH (const struct position, other, hang->positions) {
+        const struct frame *starter = frames_subject(frames_of(inquiry, other->actor.started));
+        if (other == hang->waiter || !starter || starter->origin != ORIGIN_PROGRAM ||
+            (among_users && !(waiter && has_used_lock(other, waiter->wait.place))))
+            continue;
+        if (suspect &&
+            strcmp(starter_of(inquiry, &suspect->actor), starter_of(inquiry, &other->actor)) != 0)
+            return NULL;
+        suspect = suspect ? suspect : other;
+    }
+    return suspect;
+}
+
+static struct cause *explain_by_guess(struct inquiry *inquiry, struct hang *hang,
+                                      const struct position *waker)
+{
+    struct cause *cause = hang_begin(inquiry, hang, "");
+    const GPtrArray *frames = position_frames(inquiry, waker);
+    cause_explain(
+        cause,
+        say(inquiry, "%s waits, probably for the thread started by %s, which %s in %s",
+            hang->subject, starter_of(inquiry, &waker->actor), describe_wait(inquiry, waker),
+            either(subject_of(inquiry, frames), "unknown code")),
+        "That is a guess: this kind of wait does not say who should end it.",
+        "Wake that thread before the wait, and have it release or signal on every way out.");
+    cause_add_stack(cause, ROLE_USE,
+                    say(inquiry, "%s %s", capitalised(inquiry, position_label(inquiry, waker)),
+                        position_state(waker)),
+                    frames);
+    cause_add_thread_start(inquiry, cause, ROLE_CREATE, &waker->actor);
+    g_ptr_array_add(hang->told, (void *)waker);
+    return cause;
+}
+
 static struct cause *explain_nothing(struct inquiry *inquiry, struct hang *hang)
 {
+    if (hang->teardown_name && hang->waiter->futex) {
+        const struct position *waker = guess_waker(inquiry, hang, true);
+        waker = waker ? waker : guess_waker(inquiry, hang, false);
+        if (waker)
+            return explain_by_guess(inquiry, hang, waker);
+    }
     struct cause *cause = hang_begin(inquiry, hang, "");
     const char *state = describe_wait(inquiry, hang->waiter);
     hang->unexplained = true;

@@ -1,8 +1,6 @@
 /* shutdown-hang and stuck: decides whether a process hung, and on which thread. */
 #include "analyzer/checks/waits.h"
 
-enum { LOCK_SPAN = 64 };
-
 enum verdict { VERDICT_NONE, VERDICT_HUNG_IF_TEARING_DOWN, VERDICT_STUCK };
 
 static enum verdict verdict_of(const struct inquiry *inquiry)
@@ -97,6 +95,7 @@ struct cause *hang_begin(struct inquiry *inquiry, struct hang *hang, const char 
 struct futexes {
     GHashTable *by_thread; /* its number -> struct position */
     uint32_t waiter;
+    uint64_t condvar; /* that the waiter is destroying, or 0 */
 };
 
 static bool waits_on_dead_lock(const struct cause *cause, const struct contact *contact,
@@ -108,6 +107,11 @@ static bool waits_on_dead_lock(const struct cause *cause, const struct contact *
     if (position && contact->address && position->futex - contact->address < LOCK_SPAN &&
         cause->finding->severity > SEVERITY_NOTE)
         return true;
+    /* Its mutex was destroyed under the waiter, and its condition variable is next. */
+    if (position && futexes->condvar && position->futex - futexes->condvar < LOCK_SPAN &&
+        cause->finding->kind == KIND_DESTROY_WHILE_IN_USE &&
+        cause->finding->severity > SEVERITY_NOTE)
+        return true;
     return cause->finding->kind == KIND_EXIT_RACE && contact->thread == futexes->waiter;
 }
 
@@ -117,8 +121,10 @@ static struct cause *explain_by_earlier_cause(struct inquiry *inquiry, struct ha
     FOR_EACH (struct position, position, hang->positions)
         if (position->futex)
             g_hash_table_insert(by_thread, GUINT_TO_POINTER(position->actor.number), position);
-    struct cause *cause = causes_find(inquiry, waits_on_dead_lock,
-                                      &(struct futexes){by_thread, hang->waiter->actor.number});
+    struct cause *cause =
+        causes_find(inquiry, waits_on_dead_lock,
+                    &(struct futexes){by_thread, hang->waiter->actor.number,
+                                      hang->teardown ? hang->teardown->object : 0});
     if (!cause)
         return NULL;
     cause->finding->severity = SEVERITY_ERROR;

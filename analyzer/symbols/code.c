@@ -228,14 +228,33 @@ static uint64_t find_jump_out(struct binary *binary, const struct symbol *functi
     return last;
 }
 
-uint64_t code_find_tail_call(struct binary *binary, uint64_t call_site, const char *inner)
+static uint64_t target_past_stub(struct binary *binary, struct instruction transfer)
 {
-    struct instruction call = call_before(binary, call_site + 1);
-    if (call.target && !binary_find_symbol(binary, call.target))
-        call = (struct instruction){.slot = slot_of_stub(binary, call.target)};
-    uint64_t target = target_of(binary, call);
-    const struct symbol *callee = target ? binary_find_symbol(binary, target) : NULL;
-    if (!callee || callee->offset != target || g_strcmp0(callee->name, inner) == 0)
-        return 0;
-    return find_jump_out(binary, callee, inner);
+    if (transfer.target && !binary_find_symbol(binary, transfer.target))
+        transfer = (struct instruction){.slot = slot_of_stub(binary, transfer.target)};
+    return target_of(binary, transfer);
+}
+
+uint64_t code_find_callee(struct binary *binary, uint64_t call_site)
+{
+    return target_past_stub(binary, call_before(binary, call_site + 1));
+}
+
+/* Of a chain that does not arrive, only the first jump is kept: its function did run. */
+size_t code_find_tail_calls(struct binary *binary, uint64_t function, const char *inner,
+                            uint64_t jumps[MOST_TAIL_CALLS])
+{
+    size_t count = 0;
+    while (function && count < MOST_TAIL_CALLS) {
+        const struct symbol *symbol = binary_find_symbol(binary, function);
+        if (symbol && g_strcmp0(symbol->name, inner) == 0)
+            return count;
+        uint64_t jump =
+            symbol && symbol->offset == function ? find_jump_out(binary, symbol, inner) : 0;
+        if (!jump)
+            break;
+        jumps[count++] = jump;
+        function = target_past_stub(binary, instruction_at(binary, jump));
+    }
+    return function ? MIN(count, 1) : count;
 }

@@ -202,13 +202,21 @@ static bool enter_element(struct descent *descent)
     return true;
 }
 
+/* A std::optional or std::variant does destroy what it holds. */
+static bool is_standard_storage(Dwarf_Die *type)
+{
+    const char *name = dwarf_diename(type);
+    return name &&
+           (g_str_has_prefix(name, "_Storage<") || g_str_has_prefix(name, "_Variadic_union<"));
+}
+
 static bool descend(struct descent *descent)
 {
     if (!go_to_type(&descent->entry) || is_libc_lock(&descent->entry))
         return false;
     switch (dwarf_tag(&descent->entry)) {
     case DW_TAG_union_type:
-        descent->behind_storage = true;
+        descent->behind_storage = !is_standard_storage(&descent->entry);
         return false;
     case DW_TAG_array_type:
         return enter_element(descent);

@@ -104,7 +104,9 @@ static char *name_without_debug_data(struct binary *binary, uint64_t offset)
 static void place_in_source(struct symbols *symbols, struct frame *frame, enum origin module)
 {
     g_autofree char *path = source_path_clean(frame->file);
-    frame->origin = origin_of_code(module, frame->function, path);
+    /* Where the optimiser has merged two calls there is no line, and the file is the last one used.
+     */
+    frame->origin = origin_of_code(module, frame->function, frame->line ? path : NULL);
     g_free(frame->file);
     frame->file = sources_shown_path(symbols->sources, path);
     frame->source = sources_line(symbols->sources, path, frame->line);
@@ -178,13 +180,15 @@ void symbols_describe_script(struct symbols *symbols, const char *function, cons
     g_ptr_array_add(frames, frame);
 }
 
-bool symbols_find_tail_call(struct symbols *symbols, struct address call_site, const char *inner,
-                            struct address *jump)
+uint64_t symbols_find_callee(struct symbols *symbols, struct address call_site)
 {
-    jump->module = call_site.module;
-    jump->offset =
-        code_find_tail_call(binary_of(symbols, call_site.module), call_site.offset, inner);
-    return jump->offset;
+    return code_find_callee(binary_of(symbols, call_site.module), call_site.offset);
+}
+
+size_t symbols_find_tail_calls(struct symbols *symbols, struct address function, const char *inner,
+                               uint64_t jumps[MOST_TAIL_CALLS])
+{
+    return code_find_tail_calls(binary_of(symbols, function.module), function.offset, inner, jumps);
 }
 
 static struct variable *read_variable(struct symbols *symbols, struct binary *binary, uint64_t lock)

@@ -44,11 +44,15 @@ void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArr
 void symbols_describe_script(struct symbols *symbols, const char *function, const char *file,
                              unsigned line, GPtrArray *frames);
 
-/* Optimised code jumps to the last function that it calls, and so leaves no frame. This finds that
- * jump, in the function called at `call_site`, unless that is `inner`: the function of the next
- * frame inwards, which may be null. */
-bool symbols_find_tail_call(struct symbols *symbols, struct address call_site, const char *inner,
-                            struct address *jump);
+/* The offset of the function that is called at `call_site`; 0 unless it is in the same module. */
+uint64_t symbols_find_callee(struct symbols *symbols, struct address call_site);
+
+/* Optimised code jumps to the last function that it calls, and so leaves no frame. This gives the
+ * offsets of the jumps that lead from `function` to `inner`, the function of the next frame
+ * inwards, which may be null. It returns how many there are; the outermost is first. */
+enum { MOST_TAIL_CALLS = 4 };
+size_t symbols_find_tail_calls(struct symbols *symbols, struct address function, const char *inner,
+                               uint64_t jumps[MOST_TAIL_CALLS]);
 
 /* An entry of the symbol table. Looking one up opens no DWARF. */
 struct symbol {

@@ -7,6 +7,7 @@
 #include "preload/adapters/hooks.h"
 #include "preload/adapters/zmq.h"
 #include "preload/core/python.h"
+#include "preload/core/record.h"
 #include "preload/core/stacks.h"
 
 enum { LONGEST_FUNCTION = 4096 };
@@ -38,10 +39,14 @@ static void closing(struct call *call)
 {
     uintptr_t address = call_argument(call, 0);
     struct record_entry *socket = ledger_entry(ZMQ_SOCKETS, address);
-    if (!socket)
+    if (!socket) {
         ledger_release(SWEPT, address, call->caller);
-    else if (is_from_shutdown(call))
+    } else if (is_from_shutdown(call)) {
+        /* On record at once, since an actor that loses its pipe may abort. */
+        SET_BITS(socket->flags, ENTRY_SWEPT);
+        ledger_set_state(record_at(socket->owner), OWNER_ENDING, stack_here(call->caller));
         ledger_move(socket, SWEPT, address); /* out of the other adapter's sight: still held */
+    }
 }
 
 static void shut_down(struct call *call)

@@ -3,10 +3,12 @@
  * While any of those is left, sqlite3_close fails with SQLITE_BUSY and may be tried again, and
  * sqlite3_close_v2 leaves the connection to end with the last of them. */
 #include "preload/adapters/closing.h"
+#include "preload/core/record.h"
 
 enum { SQLITE_OK = 0, SQLITE_BUSY = 5, SQLITE_MISUSE = 21 };
 #define STATEMENTS ledger_scope(LEDGER_SQLITE, 0)
-#define OTHERS ledger_scope(LEDGER_SQLITE, 1) /* SQLite cannot list these */
+#define OTHERS ledger_scope(LEDGER_SQLITE, 1)   /* SQLite cannot list these */
+#define TOO_LATE ledger_scope(LEDGER_SQLITE, 2) /* finalized since a close was refused */
 
 /* The tag of a call that makes something is the argument through which it hands that out. */
 static uintptr_t handed_out(const struct call *call)
@@ -15,7 +17,7 @@ static uintptr_t handed_out(const struct call *call)
     return place ? *place : 0;
 }
 
-static void note_misuse(const struct call *call)
+static void note_misuse(struct call *call)
 {
     if ((int)call->result == SQLITE_MISUSE)
         ledger_note_call(ledger_find(LEDGER_SQLITE, call_argument(call, 0)), call_stack(call));
@@ -70,9 +72,19 @@ static void backup_begun(struct call *call)
     text_add(&text, "backup");
 }
 
+/* A statement that made a close fail stays on the books until a close works. */
 static void finalizing(struct call *call)
 {
-    ledger_forget(STATEMENTS, call_argument(call, 0));
+    uintptr_t address = call_argument(call, 0);
+    struct record_entry *statement = ledger_entry(STATEMENTS, address);
+    const struct record_owner *connection = statement ? record_at(statement->owner) : NULL;
+    if (!connection || connection->state != OWNER_REFUSED || !statement->audit) {
+        ledger_forget(STATEMENTS, address);
+        return;
+    }
+    statement->released = call_stack(call);
+    SET_BITS(statement->flags, ENTRY_LATE);
+    ledger_move(statement, TOO_LATE, address);
 }
 
 static void finishing(struct call *call)
@@ -95,6 +107,7 @@ static void audit_statements(const struct call *call, struct record_owner *conne
     struct ledger_audit audit = ledger_audit_begin(connection);
     for (uintptr_t statement = 0; next && (statement = next(connection->address, statement));)
         ledger_audit_confirm(&audit, ledger_entry(STATEMENTS, statement));
+    ledger_audit_end(&audit, TOO_LATE);
     ledger_audit_end(&audit, STATEMENTS);
     if (mutex)
         leave(mutex);
@@ -140,6 +153,7 @@ static const struct hook hooks[] = {
     {"sqlite3_prepare16", .after = prepared, .tag = 3},
     {"sqlite3_prepare16_v2", .after = prepared, .tag = 3},
     {"sqlite3_prepare16_v3", .after = prepared, .tag = 4},
+    {"sqlite3_exec", .after = note_misuse},
     {"sqlite3_finalize", .before = finalizing},
     {"sqlite3_blob_open", .after = blob_opened, .arguments = 7, .tag = 6},
     {"sqlite3_blob_close", .before = finishing},

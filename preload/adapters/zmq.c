@@ -113,6 +113,8 @@ static void terminated(struct call *call)
 {
     if ((int)call->result == 0)
         ledger_set_state((struct record_owner *)call->kept[0], OWNER_ENDED, 0);
+    else if (errno == EFAULT)
+        ledger_note_call((struct record_owner *)call->kept[0], call_stack(call));
     else if (errno == EINTR)
         teardown_interrupt(SWAP(call->teardown, NULL));
 }

@@ -10,6 +10,7 @@
 #include "preload/core/teardown.h"
 #include "preload/core/threads.h"
 #include "preload/core/touches.h"
+#include "preload/core/unload.h"
 #include "preload/provoke/provoke.h"
 
 enum {
@@ -169,6 +170,8 @@ static void record_death(void *argument)
         death->signal = relayed;
         death->signal.context = context;
     }
+    if (death->signal.signal == SIGSEGV)
+        unload_await_graves();
     write_crash(death);
     if (!death->entry)
         return;
@@ -282,9 +285,9 @@ void crash_wait_for_other(void)
     }
 }
 
-static void park_instead_of_exit(uintptr_t caller)
+static void park_if_premature(uintptr_t caller)
 {
-    struct record_crash *entry = record_new(sizeof *entry);
+    struct record_crash *entry = provoke_exit_is_premature() ? record_new(sizeof *entry) : NULL;
     if (!entry)
         return;
     entry->actor = *thread_actor();
@@ -295,6 +298,12 @@ static void park_instead_of_exit(uintptr_t caller)
     provoke_park();
 }
 
+void crash_before_giving_up(uintptr_t caller)
+{
+    if (!relayed.context) /* a handler that sends its signal again is part of a crash */
+        park_if_premature(caller);
+}
+
 void crash_before_exit(uintptr_t caller)
 {
     if (relayed.context && !dying) {
@@ -302,7 +311,6 @@ void crash_before_exit(uintptr_t caller)
         platform_here(&death.signal.registers);
         record_on_private_stack(&death);
     }
-    if (provoke_exit_is_premature())
-        park_instead_of_exit(caller);
+    park_if_premature(caller);
     crash_wait_for_other();
 }

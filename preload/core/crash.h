@@ -26,4 +26,7 @@ void crash_before_exit(uintptr_t caller);
 void crash_wait_for_other(void);
 void crash_after_fork(void);
 
+/* The calling thread is about to end the process. Does not return if only bent time led to that. */
+void crash_before_giving_up(uintptr_t caller);
+
 #endif

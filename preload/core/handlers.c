@@ -181,10 +181,11 @@ static void run(struct handler *registered, uintptr_t first, uintptr_t second)
     STORE(entry->returned_at, image_now());
     STORE(any_returned, true);
     bool freed_memory = heap_handler_begins() != held_before;
+    entry->freed_memory = freed_memory;
     if (freed_memory && entry->object)
         heap_poison_pointers_in((uintptr_t)handler.argument);
     set_running(outer, outer_function, outer_object);
-    provoke_after_handler(entry, freed_memory);
+    provoke_after_handler(entry);
 }
 
 void handler_run_atexit(void *handler, int status)

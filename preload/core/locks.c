@@ -144,8 +144,7 @@ void lock_note_busy(void *lock, enum lock_kind kind, uintptr_t caller)
     refused.lock = lock;
     refused.touch = touch;
     if (touch->first_at == touch->last_at)
-        snapshot_lock_users(record_ref_of(touch), (uintptr_t)lock, platform_lock_size(kind),
-                            holder);
+        snapshot_lock_users(record_ref_of(touch), (uintptr_t)lock, kind, holder);
 }
 
 void lock_destroying(void *lock, enum lock_kind kind, uintptr_t caller)

@@ -8,6 +8,7 @@
 #include "preload/core/unmapping.h"
 
 enum { MOST_STANDINGS = 256, MOST_LOCK_USERS = 4, PATIENCE_STEPS = 1000, STEPS_AT_EXIT = 4 };
+#define NEAR_LOCK ((uintptr_t)160)
 #define PATIENCE_STEP (MILLISECOND / 10)
 
 struct survey {
@@ -18,6 +19,7 @@ struct survey {
     uintptr_t lock;
     size_t lock_size;
     int holder;
+    bool users_unsigned;
     const struct grave *library;
 };
 
@@ -127,21 +129,35 @@ void snapshot_threads(record_ref cause, int signal)
         record_dropped(DROP_STANDINGS);
 }
 
+/* A reader does not sign a rwlock, nor does a waiter on a condition variable its mutex. */
+static bool may_be_unsigned_user(const struct seen_thread *thread, const struct survey *survey)
+{
+    const struct record_thread *entry = thread_entry_by_tid(thread->tid);
+    for (uint32_t i = 0; entry && i < entry->used_lock_count; i++)
+        if (entry->used_locks[i].place == modules_place(survey->lock))
+            return true;
+    return !modules_may_be_static(survey->lock) &&
+           thread->futex - survey->lock + NEAR_LOCK < 2 * NEAR_LOCK;
+}
+
 static bool write_if_lock_user(const struct seen_thread *thread, void *context)
 {
     struct survey *survey = context;
     struct seen_thread seen = once_settled(thread, survey);
-    if (seen.tid == survey->holder || seen.futex - survey->lock < survey->lock_size)
+    if (seen.tid == survey->holder || seen.futex - survey->lock < survey->lock_size ||
+        (survey->users_unsigned && may_be_unsigned_user(&seen, survey)))
         write_standing(&seen, survey);
     return survey->room;
 }
 
-void snapshot_lock_users(record_ref cause, uintptr_t lock, size_t size, int holder)
+void snapshot_lock_users(record_ref cause, uintptr_t lock, enum lock_kind kind, int holder)
 {
     struct survey survey = {.cause = cause,
                             .room = MOST_LOCK_USERS,
                             .lock = lock,
-                            .lock_size = size,
+                            .lock_size = platform_lock_size(kind),
+                            .users_unsigned = !holder && (kind == LOCK_MUTEX ||
+                                                          kind == LOCK_RWLOCK || kind == LOCK_SPIN),
                             .holder = holder,
                             .patience = PATIENCE_STEPS / 10};
     survey_threads(write_if_lock_user, &survey);

@@ -10,7 +10,7 @@ void snapshot_threads(record_ref cause, int signal);
 void snapshot_answer_interrupt(const void *context);
 
 /* The lock's holder, and the threads that wait on it. */
-void snapshot_lock_users(record_ref cause, uintptr_t lock, size_t size, int holder);
+void snapshot_lock_users(record_ref cause, uintptr_t lock, enum lock_kind kind, int holder);
 /* Notes a touch for each thread that has a frame in the unloaded library. */
 void snapshot_threads_inside(const struct grave *library);
 

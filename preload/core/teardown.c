@@ -23,9 +23,15 @@ static THREAD_LOCAL struct {
 } own_exit;
 static THREAD_LOCAL struct record_teardown *interrupted;
 
+static void record_exit(uintptr_t caller);
+
 static void on_last_handler(int status, void *unused)
 {
     (void)unused;
+    /* err() and error() call exit inside libc. Only a second exit gets here under a handler. */
+    if (self.actor.handler && image_is_own() && self.teardown &&
+        self.teardown->actor.handler != self.actor.handler)
+        record_exit(CALLER);
     teardown_process_ends(status, CALLER);
 }
 
@@ -174,6 +180,8 @@ void teardown_exit_called(enum teardown_kind kind, int status, uintptr_t caller)
     own_exit.status = status;
     if (!first || record_exists() || record_file.base)
         record_exit(caller);
+    else /* all that tells the supervisor to watch the destructor functions */
+        image_set_end(SLOT_END_EXIT, status & 0xff);
     if (first && record_exists())
         record_header()->exit_status = status;
 }

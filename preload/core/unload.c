@@ -12,7 +12,7 @@
 #include "preload/core/unmapping.h"
 #include "preload/provoke/provoke.h"
 
-enum { MOST_CALLBACKS = 1024 };
+enum { MOST_CALLBACKS = 1024, LONGEST_WAIT_MS = 300 };
 
 static struct callback {
     uintptr_t pointer; /* 0 while it is free */
@@ -23,6 +23,7 @@ static struct callback {
 static uint32_t callback_count;
 
 static THREAD_LOCAL struct unload *current;
+static uint32_t unburied; /* calls of dlclose whose graves may yet come */
 
 static struct callback *claim_callback(uintptr_t pointer)
 {
@@ -71,6 +72,7 @@ void unload_begin(struct unload *unload, void *handle, uintptr_t caller)
         return;
     unload->teardown = teardown_begin(TEARDOWN_DLCLOSE, "dlclose", stack_here(caller));
     current = unload;
+    ADD(unburied, 1);
     add_candidate(unload, &module);
 }
 
@@ -146,6 +148,12 @@ static void bury(const struct candidate *candidate, record_ref stack)
     snapshot_threads_inside(&library);
 }
 
+void unload_await_graves(void)
+{
+    for (int waited = 0; waited < LONGEST_WAIT_MS && !current && LOAD(unburied); waited++)
+        platform_sleep(MILLISECOND);
+}
+
 void unload_end(struct unload *unload)
 {
     if (current != unload)
@@ -160,6 +168,7 @@ void unload_end(struct unload *unload)
             unloaded = true;
         }
     }
+    SUBTRACT(unburied, 1);
     if (unloaded)
         provoke_after_teardown(unload->teardown);
     if (!current)

@@ -30,4 +30,7 @@ void unload_end(struct unload *unload);
 void unload_note_callback(enum touch_action kind, uintptr_t slot, uintptr_t pointer,
                           uintptr_t caller);
 
+/* A thread that runs in a library faults as it is unmapped, before dlclose has returned. */
+void unload_await_graves(void);
+
 #endif

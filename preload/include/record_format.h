@@ -252,7 +252,7 @@ struct record_handler {
     uint32_t thread;       /* the number of the thread that ran it */
     record_ref test;       /* the test that was running when it was registered */
     record_ref next;       /* the preload's own */
-    uint32_t reserved;
+    uint32_t freed_memory; /* whether it did */
 };
 
 /* Exit's entries stay. Any other is reused once its call has returned. */
@@ -418,6 +418,7 @@ enum entry_flag {
     ENTRY_HARMLESS = 1 << 2,  /* holding it past its owner's end is merely a leak */
     ENTRY_UNSURE = 1 << 3,    /* lingering, and the preload cannot see when that ends */
     ENTRY_LINGER_REJECTED = 1 << 4,
+    ENTRY_SWEPT = 1 << 5, /* a socket that zsys_shutdown has closed under its user */
 };
 
 /* An entry that is held. Its size says whether it has a detail. */

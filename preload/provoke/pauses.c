@@ -98,8 +98,10 @@ static enum progress advance(const struct pause *pause, uint32_t id,
     return expected ? RUNNING : SETTLED;
 }
 
-static void wake_and_settle(struct pause pause, uint64_t limit)
+/* False if there was nobody to wake or to wait for. */
+static bool wake_and_settle(struct pause pause, uint64_t limit)
 {
+    bool held = false;
     pause.id = ++pause_count;
     for (uint64_t waking = 0; waking < limit && patience_spent < PATIENCE;) {
         uint64_t start = platform_monotonic_ns();
@@ -110,12 +112,14 @@ static void wake_and_settle(struct pause pause, uint64_t limit)
             slowest = progress > slowest ? progress : slowest;
         }
         if (slowest == SETTLED)
-            return;
+            break;
         hold(STEP);
+        held = true;
         uint64_t spent = platform_monotonic_ns() - start;
         waking += slowest == WAKING ? spent : 0;
         patience_spent += slowest == RUNNING ? spent : 0;
     }
+    return held;
 }
 
 static void pause_within_budget(bool has_suspect, bool periodic_only)
@@ -142,12 +146,12 @@ static bool live_thread_used_lock_in(record_place start, size_t size)
     return false;
 }
 
-void provoke_after_handler(const struct record_handler *handler, bool freed_memory)
+void provoke_after_handler(const struct record_handler *handler)
 {
     if (*budget_spent() >= BUDGET || !may_pause())
         return;
     bool has_suspect = handler->object && live_thread_used_lock_in(handler->object, NEAR_OBJECT);
-    if (has_suspect || freed_memory || handler->object)
+    if (has_suspect || handler->freed_memory || handler->object)
         pause_within_budget(has_suspect, true);
 }
 
@@ -193,7 +197,10 @@ void provoke_after_exit(void)
         wake_and_settle((struct pause){.how = WAKE_WITH_CLOCK, .extra_time = round * HOUR},
                         LAST_GRACE / LAST_ROUNDS);
         uint64_t due = start + (round + 1) * LAST_GRACE / LAST_ROUNDS;
-        hold(due - smaller(due, platform_monotonic_ns()));
+        /* And round and round, for a loop that counts short naps. */
+        for (uint64_t now; (now = platform_monotonic_ns()) < due;)
+            if (!wake_and_settle((struct pause){.how = WAKE_WITH_CLOCK}, due - now))
+                hold(smaller(due - now, MILLISECOND));
     }
     for (uint64_t waited = 0; waited < LAST_GRACE && any_thread_runs(); waited += MILLISECOND)
         hold(MILLISECOND);

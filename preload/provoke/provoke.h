@@ -8,7 +8,7 @@
 struct condvar_wait;
 
 void provoke_before_handler(const void *object);
-void provoke_after_handler(const struct record_handler *handler, bool freed_memory);
+void provoke_after_handler(const struct record_handler *handler);
 /* A finalize call has returned, or dlclose has unmapped something. */
 void provoke_after_teardown(const struct record_teardown *teardown);
 void provoke_after_lock_destroyed(const void *lock);

@@ -11,7 +11,7 @@
 void provoke_before_handler(const void *object)
 {
 }
-void provoke_after_handler(const struct record_handler *handler, bool freed_memory)
+void provoke_after_handler(const struct record_handler *handler)
 {
 }
 void provoke_after_teardown(const struct record_teardown *teardown)

@@ -1,0 +1,25 @@
+// Of the handlers that have run, the one that freed something is blamed for a null pointer.
+// NATIVE: SIGSEGV
+// EXPECT: error use-after-destroy "drop_settings"
+#include "common.h"
+
+static int *volatile settings;
+
+static void save_settings(void) { printf("%d\n", settings[1]); } // ROLE: use
+
+static void say_goodbye(void) { puts("goodbye"); } // NOT-ROLE: destroy "say_goodbye"
+
+static void drop_settings(void) // ROLE: destroy "drop_settings"
+{
+    free(settings);
+    settings = NULL;
+}
+
+int main(void)
+{
+    settings = calloc(2, sizeof *settings);
+    atexit(save_settings);
+    atexit(say_goodbye);
+    if (!FIXED)
+        atexit(drop_settings);
+}
