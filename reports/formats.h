@@ -24,13 +24,8 @@ struct format {
 
 /* Ends with a null option. The text is the row "log-file". */
 extern const struct format formats[];
-const struct format *format_find(const char *option);
 
 format_writer format_text, format_json, format_sarif, format_junit, format_html;
-
-/* Writes to `path`, or to stdout for "-". */
-bool format_write_file(const struct format *format, const struct report *report,
-                       const struct format_options *options, const char *path, GError **error);
 
 /* Does nothing outside GitHub Actions, or without an error or a warning. Otherwise it prints an
  * annotation for each to `commands` (the runner reads both stdout and stderr; call it before the

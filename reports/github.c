@@ -93,7 +93,7 @@ static void write_story(FILE *out, const struct report *report, const struct fin
 
 static void write_summary(FILE *out, const struct report *report)
 {
-    unsigned problems = report->findings->len - report_count(report, SEVERITY_NOTE);
+    unsigned problems = report_problem_count(report);
     g_autofree char *totals = phrase_totals(report);
     fprintf(out, "\n### exitsan: %s\n\n| Cause | Severity | Where | Tests | Runs |\n", totals);
     fputs("|---|---|---|---|---|\n", out);
@@ -113,7 +113,7 @@ static void write_summary(FILE *out, const struct report *report)
 
 bool github_publish(const struct report *report, FILE *commands, GError **error)
 {
-    if (g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true") != 0 || !report_has_problems(report))
+    if (g_strcmp0(g_getenv("GITHUB_ACTIONS"), "true") != 0 || !report_problem_count(report))
         return true;
     /* The program may have left its last line open, and a command must start one. */
     fputc('\n', commands);

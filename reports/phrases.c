@@ -19,6 +19,11 @@ char *phrase_place(const struct frame *frame)
                            frame->module ? "+" : "", frame->offset);
 }
 
+char *phrase_source(const struct frame *frame)
+{
+    return g_strstrip(g_strdelimit(g_strdup(frame->source), "\t", ' '));
+}
+
 char *phrase_location(const struct finding *finding)
 {
     const struct frame *subject = finding_subject(finding);

@@ -10,6 +10,8 @@
 /* "src/metrics.cpp:16", else "libflaky.so+0x52c1", else "??". */
 char *phrase_place(const struct frame *frame);
 
+/* The source line of a frame that has one, without its indentation and its tabs. */
+char *phrase_source(const struct frame *frame);
 /* "src/metrics.cpp:16 in flaky::Registry::add", for the finding's subject. */
 char *phrase_location(const struct finding *finding);
 

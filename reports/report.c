@@ -3,6 +3,9 @@
 const char *const ending_names[ENDING_COUNT] = {"exit", "signal", "hang", "exec", "unknown"};
 const char *const outcome_names[OUTCOME_COUNT] = {"clean", "failed", "latent", "crashed", "hung"};
 
+const enum outcome outcome_columns[OUTCOME_COUNT] = {OUTCOME_CLEAN, OUTCOME_LATENT, OUTCOME_CRASHED,
+                                                     OUTCOME_HUNG, OUTCOME_FAILED};
+
 static void test_row_free(struct test_row *row)
 {
     g_free(row->name);
@@ -75,9 +78,9 @@ unsigned report_count(const struct report *report, enum severity severity)
     return count;
 }
 
-bool report_has_problems(const struct report *report)
+unsigned report_problem_count(const struct report *report)
 {
-    return report_count(report, SEVERITY_NOTE) < report->findings->len;
+    return report->findings->len - report_count(report, SEVERITY_NOTE);
 }
 
 bool report_finding_fails(const struct report *report, const struct finding *finding)

@@ -63,6 +63,8 @@ struct report {
 
 extern const char *const ending_names[ENDING_COUNT];
 extern const char *const outcome_names[OUTCOME_COUNT];
+/* The order in which a table of tests shows them. */
+extern const enum outcome outcome_columns[OUTCOME_COUNT];
 
 struct report *report_new(void);
 void report_free(struct report *report);
@@ -76,8 +78,8 @@ unsigned test_row_total(const struct test_row *row);
 /* How many findings are of just that severity. */
 unsigned report_count(const struct report *report, enum severity severity);
 
-/* Whether there is an error or a warning, which is when records are worth keeping. */
-bool report_has_problems(const struct report *report);
+/* How many are errors or warnings. */
+unsigned report_problem_count(const struct report *report);
 
 /* Whether a finding, or any at all, fails the run under --fail-on and --baseline. */
 bool report_finding_fails(const struct report *report, const struct finding *finding);

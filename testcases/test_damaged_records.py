@@ -4,10 +4,7 @@ import random
 
 import pytest
 
-from support.compiler import GCC
-from support.directives import read_programs
-from support.programs import build, environment
-from support.project import PROGRAMS
+from support.programs import run_bug
 
 # Between them: graves, touches, threads, a crash, a hang's snapshot, the ledger, unloaded modules.
 SOURCES = [
@@ -36,10 +33,7 @@ def damage(data, rng):
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_damage_gets_a_report_or_a_reason(source, exitsan, sanitized):
-    program = read_programs(PROGRAMS / source)[0]
-    options = program.words["OPTIONS"]
-    run = exitsan.run(build(program, GCC), options=options, env=environment(program))
-    assert run.problems
+    run = run_bug(exitsan, source)
     rng = random.Random(source)
     for _ in range(ROUNDS):
         victim = rng.choice([path for path in run.record_files if path.stat().st_size])

@@ -12,13 +12,12 @@ from support.directives import read_programs
 from support.process import execute, output_of
 from support.programs import build
 from support.project import PROGRAMS, ROOT, require
-from support.samples import without_ptrace
+from support.samples import NOBODY, without_ptrace
 
 EMPTY = "int main(void) { return 0; }"
 LIBRARY = "int part(void) { return 0; }"
 CALLER = "int part(void); int main(void) { return part(); }"
 KEEP = "-Wl,--no-as-needed"
-NOBODY = 65534
 
 
 def remarks(done, label):

@@ -7,10 +7,7 @@ import struct
 
 import pytest
 
-from support.compiler import GCC
-from support.directives import read_programs
-from support.programs import build, environment
-from support.project import PROGRAMS
+from support.programs import run_bug
 from support.report import frames
 
 # From record_format.h: the types of entries, and the offsets of some of their fields.
@@ -23,14 +20,6 @@ TOUCH_INIT, TOUCH_DESTROY_BUSY, TOUCH_REGISTER = 2, 4, 7
 CRASH_MESSAGE, CRASH_EXCEPTION_TYPE = 64, 68
 LONGEST_TEXT = 16 << 10
 HUGE = 1 << 40
-
-
-def run_program(exitsan, source):
-    program = read_programs(PROGRAMS / source)[0]
-    options = program.words["OPTIONS"]
-    run = exitsan.run(build(program, GCC), options=options, env=environment(program))
-    assert run.problems
-    return run
 
 
 class Record:
@@ -92,7 +81,7 @@ def was_cut_off(outcome):
     ],
 )
 def test_a_record_at_the_limits_of_the_library_is_checked_whole(exitsan, source):
-    run = run_program(exitsan, source)
+    run = run_bug(exitsan, source)
     record = Record(run)
     record.multiply(TOUCH, 65536)
     record.multiply(HANDLER, 100_000, for_no_object)
@@ -140,7 +129,7 @@ def test_a_real_program_with_many_handlers_and_touches_is_checked_whole(exitsan,
     ],
 )
 def test_a_flood_of_every_entry_is_cut_off(exitsan, source, change):
-    run = run_program(exitsan, source)
+    run = run_bug(exitsan, source)
     record = Record(run)
     record.multiply(TOUCH, 65536)
     record.multiply(TOUCH, 65536, change)
@@ -154,7 +143,7 @@ def test_a_flood_of_every_entry_is_cut_off(exitsan, source, change):
 
 
 def test_a_teardown_that_is_inside_itself_is_survived(exitsan, sanitized):
-    run = run_program(exitsan, "hangs/join_of_blocked_thread.c")
+    run = run_bug(exitsan, "hangs/join_of_blocked_thread.c")
     record = Record(run)
     for offset, _ in record.entries(TEARDOWN):
         struct.pack_into("<I", record.data, offset + TEARDOWN_OUTER, offset)
@@ -165,7 +154,7 @@ def test_a_teardown_that_is_inside_itself_is_survived(exitsan, sanitized):
 @pytest.mark.parametrize("suffix", [".record", ".slots", ".run", ".snapshot"])
 @pytest.mark.parametrize("trap", ["fifo", "device", "huge"])
 def test_a_file_of_the_folder_that_is_a_trap_is_refused(exitsan, sanitized, suffix, trap):
-    run = run_program(exitsan, "hangs/join_of_blocked_thread.c")
+    run = run_bug(exitsan, "hangs/join_of_blocked_thread.c")
     (path,) = run.records.glob(f"*{suffix}")
     if trap == "huge":
         os.truncate(path, HUGE)
@@ -185,7 +174,7 @@ def test_a_file_of_the_folder_that_is_a_trap_is_refused(exitsan, sanitized, suff
 
 @pytest.mark.parametrize("trap", ["fifo", "/dev/zero", "/dev/stdin", "huge", "/", "`:>ran`"])
 def test_a_path_in_a_record_is_only_looked_at(exitsan, sanitized, tmp_path, trap):
-    run = run_program(exitsan, "hangs/join_of_blocked_thread.c")
+    run = run_bug(exitsan, "hangs/join_of_blocked_thread.c")
     os.mkfifo(tmp_path / "fifo")
     (tmp_path / "huge").write_bytes(b"\x7fELF\x02\x01\x01")
     os.truncate(tmp_path / "huge", HUGE)
@@ -208,7 +197,7 @@ def test_a_path_in_a_record_is_only_looked_at(exitsan, sanitized, tmp_path, trap
 
 def crash_saying(exitsan, field, text):
     """A real crash, one of whose strings is then replaced."""
-    run = run_program(exitsan, "crashes/failed_assertion.c")
+    run = run_bug(exitsan, "crashes/failed_assertion.c")
     record = Record(run)
     for offset, _ in record.entries(CRASH):
         struct.pack_into("<I", record.data, offset + field, len(record.data))

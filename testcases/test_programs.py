@@ -7,18 +7,13 @@ import pytest
 from support.compiler import CLANG, GCC
 from support.directives import all_programs, read_programs
 from support.process import execute
-from support.programs import allowed_statuses, build, environment, mismatches
+from support.programs import allowed_statuses, build, environment, mismatches, watch
 from support.project import PROGRAMS
 
 ALL = all_programs()
 BUGS = [program for program in ALL if program.is_buggy]
 WITH_ORACLE = [program for program in BUGS if program.oracle_status is not None]
 NATIVE_HANG_S = 0.3
-
-
-def watch(exitsan, program, binary, *options):
-    all_options = [*program.words["OPTIONS"], *options]
-    return exitsan.run(binary, options=all_options, env=environment(program))
 
 
 def run_natively(program, binary, folder):

@@ -1,5 +1,7 @@
 """`exitsan report` and `exitsan attach`: the same answer later, and no answer that is false."""
 
+import gzip
+import lzma
 import os
 import random
 import shutil
@@ -7,7 +9,8 @@ import struct
 
 import pytest
 
-from support.process import execute, output_of, wait_until
+from support.cores import gcore
+from support.process import execute, wait_until
 from support.samples import state_of, subject
 
 
@@ -85,6 +88,62 @@ def test_what_is_no_record_is_refused(sanitized, tmp_path):
         assert (done.status, name in done.stderr) == (125, True), done
 
 
+def test_what_is_mistaken_for_an_input_gets_advice(sanitized, tmp_path):
+    (tmp_path / "core.gz").write_bytes(gzip.compress(b"core"))
+    (tmp_path / "core.xz").write_bytes(lzma.compress(b"core"))
+    shards = sanitized.run("true").json_file.parent
+    for path, advice in (
+        ("core.gz", "unpack"),
+        ("core.xz", "unpack"),
+        (subject(), "--debug-dir"),
+        (shards, "by its own path"),
+    ):
+        done = sanitized("report", path)
+        assert (done.status, advice in done.stderr) == (125, True), done
+
+
+def test_an_earlier_report_may_come_through_a_pipe(exitsan):
+    earlier = exitsan.run(subject(), "error").json_file
+    assert execute("bash", "-c", '"$0" report <(cat "$1")', exitsan.path, earlier).status == 66
+
+
+def test_a_run_whose_files_lie_in_several_folders_is_one_run(sanitized, tmp_path):
+    first = sanitized.run("sh", "-c", f"{subject()} error; {subject()} clean; :")
+    for path in first.records.iterdir():
+        folder = tmp_path / "collected" / ("head" if path.suffix == ".run" else "node")
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, folder)
+    shutil.move(sanitized.run("true").records, tmp_path / "collected" / "middle")
+    merged = sanitized.report(tmp_path / "collected")
+    assert (merged.report["runs"], causes(merged), merged.stderr) == (2, causes(first), "")
+
+
+# A child of Python would start with Python's own peak.
+PRINTS_PEAK = r"""
+    #include <stdio.h>
+    #include <sys/resource.h>
+    #include <sys/wait.h>
+    #include <unistd.h>
+    int main(int argc, char **argv)
+    {
+        if (fork() == 0)
+            execv(argv[1], argv + 1);
+        struct rusage usage;
+        wait3(NULL, 0, &usage);
+        fprintf(stderr, "%ld", usage.ru_maxrss);
+    }
+"""
+
+
+def test_a_merge_holds_one_run_at_a_time(exitsan, cc):
+    def peak_kilobytes(runs):
+        script = "for i in $(seq 200); do /bin/true; done"
+        records = exitsan.run("sh", "-c", script, options=[f"--repeat={runs}"]).records
+        return int(execute(cc.c(PRINTS_PEAK), exitsan.path, "report", records).stderr)
+
+    assert peak_kilobytes(21) - peak_kilobytes(1) < 1000, "4,000 more processes"
+
+
 @pytest.mark.parametrize("suffix", [".run", ".snapshot", ".slots"])
 def test_changed_bytes_never_crash_it(sanitized, suffix):
     records = sanitized.run(subject(), "hang", options=["--hang-timeout=300ms"]).records
@@ -117,6 +176,12 @@ def test_attach_explains_a_hang_and_leaves_it(sanitized, spawn, tmp_path, preloa
     wait_until(lambda: state_of(process.pid) == "S", "it to be as it was")
 
 
+def test_attach_takes_a_thread_for_its_process(sanitized, spawn):
+    process = start_hang(spawn)
+    [tid] = set(map(int, os.listdir(f"/proc/{process.pid}/task"))) - {process.pid}
+    assert sanitized.attach(tid).only("error", "shutdown-hang")["pids"] == [process.pid]
+
+
 def test_attach_needs_one_live_pid(sanitized):
     for operands in (["x"], ["0"], ["7", "8"], [str(2**31 - 1)]):
         done = sanitized("attach", *operands)
@@ -125,9 +190,8 @@ def test_attach_needs_one_live_pid(sanitized):
 
 def test_a_core_is_joined_with_its_record(sanitized, spawn, tmp_path):
     process = start_hang(spawn, sanitized.preload(tmp_path / "records"))
-    output_of("gcore", "-o", tmp_path / "core", process.pid)
+    core = gcore(process.pid, tmp_path)
     process.kill()
-    core = tmp_path / f"core.{process.pid}"
     for paths, joined in (([core], False), ([core, tmp_path / "records"], True)):
         outcome = sanitized.report(*paths)
         roles = {stack["role"] for stack in outcome.only("error", "shutdown-hang")["stacks"]}

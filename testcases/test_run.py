@@ -15,7 +15,8 @@ import pytest
 
 from support.compiler import SHARED
 from support.process import execute, wait_until
-from support.samples import state_of, subject, wait_for_end
+from support.project import require
+from support.samples import NOBODY, state_of, subject, wait_for_end
 
 COUNTS_SIGNALS = r"""
     #include <signal.h>
@@ -74,6 +75,49 @@ def test_a_program_that_cannot_run(exitsan, tmp_path):
             done = exitsan(*options, program, env={"TMPDIR": str(tmp_path / "tmp")})
             assert (done.status, done.stderr.count(message)) == (status, 1)
     assert list((tmp_path / "tmp").iterdir()) == []
+
+
+def test_a_binary_that_the_kernel_refuses_is_not_run_as_a_script(sanitized, cc, tmp_path):
+    whole = cc.c("int main(void) {}").read_bytes()
+    files = {
+        "foreign": (whole[:18] + b"\x4b\0" + whole[20:], "another architecture"),  # a VAX
+        "cut": (whole[:30] + b"\ntouch ran\n", "Exec format error"),
+        "windows": (b"MZ\0\ntouch ran\n", "Exec format error"),
+    }
+    for name, (data, cause) in files.items():
+        (tmp_path / name).write_bytes(data)
+        (tmp_path / name).chmod(0o755)
+        for command in (f"./{name}", name):
+            done = sanitized(command, env={"PATH": f"{tmp_path}:{os.environ['PATH']}"})
+            assert (done.status, cause in done.stderr) == (126, True), done
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_script_without_an_interpreter_line_goes_to_sh(exitsan, tmp_path):
+    (tmp_path / "script").write_text("exit 3\n\0")
+    (tmp_path / "script").chmod(0o755)
+    assert exitsan("./script").status == 3
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ("-v report records", "exitsan report [OPTIONS]"),
+        ("reprot records", "`exitsan report`"),
+        ("records", "`exitsan report records`"),
+        ("help", "--help"),
+        ("--provoke threads true", "--provoke=threads"),
+        ("LEVEL=3 true", "through env"),
+        ("local-test", "./local-test"),
+        ("--repeat=2 local-test", "./local-test"),
+        ("doctor local-test", "./local-test"),
+    ],
+)
+def test_a_word_that_names_no_program_gets_advice(sanitized, tmp_path, arguments, advice):
+    (tmp_path / "records").mkdir()
+    (tmp_path / "local-test").touch(0o755)
+    done = sanitized(*arguments.split())
+    assert (done.status, advice in done.stderr) == (127, True), done
 
 
 @pytest.mark.parametrize("name", ["SEGV", "TERM", "KILL", "PIPE"])
@@ -245,6 +289,23 @@ def test_reports_go_where_they_are_asked_to(exitsan, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("path", "descriptor"), [("/dev/stdout", 1), ("/dev/stderr", 2), ("/dev/fd/5", 5)]
+)
+def test_a_report_to_a_descriptor_keeps_what_is_there(exitsan, tmp_path, path, descriptor):
+    program = f"echo first >&{descriptor}; {subject()} error"
+    script = f'"$0" --records=r --log-file={path} sh -c "{program}" {descriptor}>log'
+    assert execute("sh", "-c", script, exitsan.path, cwd=tmp_path).status == 66
+    assert (tmp_path / "log").read_text().startswith("first\nexitsan: error")
+
+
+def test_a_report_never_replaces_a_binary(exitsan, tmp_path):
+    program = shutil.copy(subject(), tmp_path / "first")
+    done = exitsan("--html", program, subject(), "clean")
+    assert (done.status, "would overwrite" in done.stderr) == (125, True)
+    assert program.read_bytes() == subject().read_bytes()
+
+
+@pytest.mark.parametrize(
     ("options", "colored"), [([], False), (["--color=always"], True), (["--color=never"], False)]
 )
 def test_color(exitsan, options, colored):
@@ -262,6 +323,27 @@ def test_a_static_program_is_not_observed(sanitized, cc, tmp_path):
         assert outcome.report["blind_spots"]
         later = sanitized.report(outcome.records)
         assert (later.status, later.stderr) == (125, outcome.stderr)
+
+
+def test_a_set_id_program_is_not_observed(exitsan, cc, tmp_path):
+    cases = {"setuid": [require("su"), "--version"]}
+    if os.geteuid() == 0:  # who gains nothing from su, but can give a file away
+        for word, bit in (("setuid", stat.S_ISUID), ("setgid", stat.S_ISGID)):
+            program = shutil.copy(cc.c("int main(void) {}"), tmp_path / word)
+            os.chown(program, NOBODY, NOBODY)
+            program.chmod(0o755 | bit)
+            cases[word] = [program]
+    for word, command in cases.items():
+        outcome = exitsan.run(*command)
+        assert (outcome.status, f"not observed: it is {word}" in outcome.stderr) == (125, True)
+        assert exitsan.report(outcome.records).status == 125
+
+
+def test_a_32_bit_program_is_not_observed(sanitized, cc):
+    exits = 'void _start(void) { __asm__("mov $1, %eax; xor %ebx, %ebx; int $0x80"); }'
+    outcome = sanitized.run(cc.c(exits, "-m32", "-static", "-nostdlib"))
+    assert "another architecture" in outcome.stderr
+    assert outcome.status in (125, 126), "126 where the kernel runs no 32-bit code"
 
 
 def test_descendants_that_drop_the_preload_are_listed(exitsan, cc):

@@ -3,6 +3,7 @@
 #include "analyzer/cli/publish.h"
 #include "analyzer/load/image.h"
 #include "analyzer/load/live.h"
+#include "analyzer/load/procfs.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/triage/tally.h"
 #include "common/error.h"
@@ -14,7 +15,9 @@ static bool parse_pid(char **operands, int *pid, GError **error)
         return FAIL(error, "attach takes one pid, and '%s' is a second operand", operands[1]);
     if (!g_ascii_string_to_unsigned(operands[0], 10, 1, G_MAXINT, &number, NULL))
         return FAIL(error, "'%s' is not a pid", operands[0]);
-    *pid = (int)number;
+    /* top -H and gdb show the ids of threads. */
+    int process = procfs_process_of((int)number);
+    *pid = process ? process : (int)number;
     return true;
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/cli/campaign.h"
 
+#include "analyzer/cli/advice.h"
 #include "analyzer/cli/commands.h"
 #include "analyzer/cli/exports.h"
 #include "analyzer/supervise/signals.h"
@@ -99,10 +100,14 @@ int campaign_supervise(struct campaign *campaign, struct supervision_plan plan,
     plan.timeout = options->timeout;
     plan.symbols = campaign->pipeline.symbols;
     enum supervision_result result = supervise(&plan, run, &error);
-    if (error && result == SUPERVISED && !options->repeat)
+    if (result == COMMAND_NOT_FOUND || result == COMMAND_CANNOT_RUN) {
+        complain_of_program(run->command[0], error->message);
+        g_error_free(error);
+    } else if (error && result == SUPERVISED && !options->repeat) {
         note_problem(campaign->pipeline.problems, error);
-    else if (error)
+    } else if (error) {
         give_up(error);
+    }
     return statuses[result];
 }
 
@@ -112,8 +117,7 @@ struct run_outcome campaign_load(struct campaign *campaign, const char *folder, 
     struct pipeline *pipeline = &campaign->pipeline;
     guint earlier_problems = pipeline->problems->len;
     struct run_outcome outcome = {0};
-    struct catalog *catalog = catalog_new(pipeline->problems);
-    catalog_add_run(catalog, folder, token);
+    struct catalog *catalog = catalog_of_run(pipeline->problems, folder, token);
     const GPtrArray *runs = catalog_runs(catalog);
     FOR_EACH (struct run, run, runs) {
         outcome.failed |= pipeline_add_run(pipeline, run, label);
@@ -131,7 +135,7 @@ struct report *campaign_report(struct campaign *campaign, bool worth_keeping)
 {
     missing_exports_tell(campaign->exports, campaign->pipeline.problems);
     struct report *report = pipeline_report(&campaign->pipeline);
-    if (campaign->options->records || report_has_problems(report) || worth_keeping)
+    if (campaign->options->records || report_problem_count(report) || worth_keeping)
         report->records = g_strdup(campaign->folder);
     else
         remove_folder(campaign->folder);

@@ -1,6 +1,8 @@
 /* exitsan doctor PROGRAM */
+#include "analyzer/cli/advice.h"
 #include "analyzer/cli/commands.h"
-#include "analyzer/cli/publish.h"
+#include "analyzer/cli/outputs.h"
+#include "analyzer/cli/pipeline.h"
 #include "analyzer/doctor/diagnosis.h"
 #include "reports/text/page.h"
 
@@ -55,7 +57,7 @@ static int diagnose(struct diagnosis *diagnosis, const struct options *options)
     /* If it were ignored, the helpers' statuses would be lost. */
     signal(SIGCHLD, SIG_DFL);
     if (!diagnose_program(diagnosis, options->operands[0], &error)) {
-        complain("cannot run %s: %s", options->operands[0], error->message);
+        complain_of_program(options->operands[0], error->message);
         return diagnosis->not_found ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
     }
     diagnose_machine(diagnosis);

@@ -73,13 +73,18 @@ static bool parse_variable(struct options *options, const char *text, GError **e
     return true;
 }
 
+/* "-" is stdout, and "-1" a number that its option can refuse in its own words. */
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && (word[1] == '-' || g_ascii_isalpha(word[1]));
+}
+
 static bool apply_flag(struct parser *parser, const struct option_row *row, const char *text,
                        GError **error)
 {
     if (!(row->scope & parser->command))
         return FAIL(error, "--%s does not apply to this command", row->name);
-    if (!text && row->type->shape == SHAPE_VALUE && *parser->next &&
-        !g_str_has_prefix(*parser->next, "--"))
+    if (!text && row->type->shape == SHAPE_VALUE && *parser->next && !is_flag(*parser->next))
         text = *parser->next++;
     /* Flags win over the variable, so the first one starts its list afresh. */
     if (row->type->repeatable && !parser->flagged[row - option_rows])

@@ -1,12 +1,11 @@
 #include "analyzer/cli/pipeline.h"
 
 #include "analyzer/checks/checks.h"
-#include "analyzer/cli/publish.h"
+#include "analyzer/cli/outputs.h"
 #include "analyzer/load/image.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/triage/tally.h"
 #include "common/error.h"
-#include "reports/formats.h"
 
 #include <errno.h>
 
@@ -110,15 +109,10 @@ static void note_lost_record(struct pipeline *pipeline, const struct process *pr
         tally_add_blind_spot(pipeline->tally, sentence);
 }
 
-static void free_finding(void *finding)
-{
-    finding_free(finding);
-}
-
 static void check_and_tally(struct pipeline *pipeline, const struct process *process,
                             const struct image *role, bool test_is_stuck)
 {
-    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func(free_finding);
+    g_autoptr(GPtrArray) findings = g_ptr_array_new_with_free_func((GDestroyNotify)finding_free);
     g_autoptr(GPtrArray) blind_spots = g_ptr_array_new_with_free_func(g_free);
     check_process(process, pipeline->symbols, pipeline->with_notes && !role->is_launcher, findings,
                   blind_spots);
@@ -238,6 +232,18 @@ void pipeline_add_process(struct pipeline *pipeline, const struct process *proce
                     slot->flags & (SLOT_PROVOKED_THREADS | SLOT_PROVOKED_MEMORY));
     check_and_tally(pipeline, process, &role, false);
     tally_end_run(pipeline->tally, slot->end == SLOT_END_SIGNAL);
+}
+
+bool pipeline_add_catalog(struct pipeline *pipeline, struct catalog *catalog)
+{
+    bool has_runs = false;
+    const GPtrArray *runs = catalog_runs(catalog);
+    FOR_EACH (struct run, run, runs) {
+        pipeline_add_run(pipeline, run, run->folder);
+        has_runs |= run->whole || run->images->len;
+    }
+    catalog_free(catalog);
+    return has_runs;
 }
 
 struct report *pipeline_report(struct pipeline *pipeline)

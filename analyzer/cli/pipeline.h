@@ -29,6 +29,8 @@ void pipeline_deinit(struct pipeline *pipeline);
 /* `label` tells a person where to find the run; may be null. True if the run failed. */
 bool pipeline_add_run(struct pipeline *pipeline, const struct run *run, const char *label);
 
+/* Takes `catalog`, and labels each run with its folder. False if it held none. */
+bool pipeline_add_catalog(struct pipeline *pipeline, struct catalog *catalog);
 /* A process that is a run by itself. */
 void pipeline_add_process(struct pipeline *pipeline, const struct process *process,
                           const char *label);

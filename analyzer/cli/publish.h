@@ -4,15 +4,6 @@
 
 #include "analyzer/cli/pipeline.h"
 
-/* Whether each report can be written where the options say. It changes no file. */
-bool outputs_check(const struct options *options, GError **error);
-
-/* Whether a report goes to a descriptor that exitsan was given, such as stdout. */
-bool outputs_use_descriptor(const struct options *options);
-
-/* `out` is null for a file. */
-bool wants_color(const struct options *options, FILE *out);
-
 struct audience {
     FILE *text; /* where the text goes without --log-file; null for nowhere */
     bool quiet; /* say nothing of a clean run */

@@ -168,7 +168,7 @@ static bool collect_worker(struct repeater *repeater)
 
 static void signal_descendants(int signal)
 {
-    g_autoptr(GArray) pids = descendants_of(getpid());
+    g_autoptr(GArray) pids = procfs_descendants(getpid());
     for (guint i = 0; i < pids->len; i++)
         kill(g_array_index(pids, int, i), signal);
 }

@@ -4,12 +4,14 @@
 #include "analyzer/files.h"
 #include "analyzer/load/core_file.h"
 #include "analyzer/load/image.h"
+#include "analyzer/load/inventory.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/load/snapshot_file.h"
 #include "analyzer/triage/tally.h"
 #include "common/error.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 enum input { INPUT_RECORDS, INPUT_CORE, INPUT_JSON };
 enum { SNIFFED_BYTES = 256 };
@@ -23,6 +25,10 @@ static enum input classify(const char *path)
     for (size_t i = 0; i < G_N_ELEMENTS(own_suffixes); i++)
         if (g_str_has_suffix(path, own_suffixes[i]))
             return INPUT_RECORDS;
+    /* Of the three, only JSON can be read from a pipe, as in <(zcat shard.json.gz). */
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return INPUT_JSON;
     char start[SNIFFED_BYTES] = "";
     read_file_start(path, start, sizeof start - 1);
     /* White space, and the bytes of any byte-order mark. */
@@ -30,9 +36,26 @@ static enum input classify(const char *path)
     return *first == '{' || g_str_has_suffix(path, ".json") ? INPUT_JSON : INPUT_RECORDS;
 }
 
-static void free_core(void *core)
+/* Files that come with a core file, or hold one, and would only be called no record. */
+static bool check_not_mistaken(const char *path, GError **error)
 {
-    core_free(core);
+    static const char compressed[] = "is compressed: unpack it first";
+    static const struct {
+        const char *magic, *advice;
+    } mistakes[] = {
+        {"\177ELF", "is a binary: those are found by themselves, or through --debug-dir"},
+        {"\x1f\x8b", compressed},         /* gzip */
+        {"\x28\xb5\x2f\xfd", compressed}, /* zstd */
+        {"\x04\x22\x4d\x18", compressed}, /* lz4 */
+        {"\3757zXZ", compressed},         /* xz */
+        {"PK\3\4", compressed},           /* zip */
+    };
+    char start[SNIFFED_BYTES] = "";
+    read_file_start(path, start, sizeof start - 1);
+    for (size_t i = 0; i < G_N_ELEMENTS(mistakes); i++)
+        if (g_str_has_prefix(start, mistakes[i].magic))
+            return FAIL(error, "%s %s", path, mistakes[i].advice);
+    return true;
 }
 
 static void add_lone_core(struct pipeline *pipeline, struct core *core, const char *path)
@@ -45,7 +68,7 @@ static void add_lone_core(struct pipeline *pipeline, struct core *core, const ch
     process_free(process);
 }
 
-/* Keeps the core in `joined` if the catalog has its process. */
+/* Keeps the core in `joined` if the catalog, which may be null, has its process. */
 static void add_core(struct pipeline *pipeline, struct catalog *catalog, const char *path,
                      GPtrArray *joined)
 {
@@ -53,7 +76,7 @@ static void add_core(struct pipeline *pipeline, struct catalog *catalog, const c
     struct core *core = core_open(path, pipeline->symbols, &error);
     if (!core) {
         note_problem(pipeline->problems, error);
-    } else if (catalog_join_core(catalog, core)) {
+    } else if (catalog && catalog_join_core(catalog, core)) {
         g_ptr_array_add(joined, core);
     } else {
         add_lone_core(pipeline, core, path);
@@ -61,33 +84,45 @@ static void add_core(struct pipeline *pipeline, struct catalog *catalog, const c
     }
 }
 
-static void add_paths(struct pipeline *pipeline, char **paths)
+/* False if the records show no run. */
+static bool add_records_and_cores(struct pipeline *pipeline, const GPtrArray *record_paths,
+                                  const GPtrArray *core_paths)
 {
-    struct catalog *catalog = catalog_new(pipeline->problems);
-    g_autoptr(GPtrArray) core_paths = g_ptr_array_new(), json_paths = g_ptr_array_new();
-    for (char **path = paths; *path; path++) {
-        enum input input = classify(*path);
-        if (input == INPUT_RECORDS)
-            catalog_add_path(catalog, *path);
+    /* Whose a core file is shows only among all the processes at once. */
+    struct inventory *inventory = inventory_new(pipeline->problems, core_paths->len > 0);
+    FOR_EACH (char, path, record_paths) {
+        GError *error = NULL;
+        if (check_not_mistaken(path, &error))
+            inventory_add_path(inventory, path);
         else
-            g_ptr_array_add(input == INPUT_CORE ? core_paths : json_paths, *path);
+            note_problem(pipeline->problems, error);
     }
-    g_autoptr(GPtrArray) joined = g_ptr_array_new_with_free_func(free_core);
+    struct catalog *catalog = inventory_next(inventory);
+    g_autoptr(GPtrArray) joined = g_ptr_array_new_with_free_func((GDestroyNotify)core_free);
     FOR_EACH (char, path, core_paths)
         add_core(pipeline, catalog, path, joined);
-    const GPtrArray *runs = catalog_runs(catalog);
-    bool saw_records = false;
-    FOR_EACH (struct run, run, runs) {
-        pipeline_add_run(pipeline, run, run->folder);
-        saw_records |= run->whole || run->images->len;
-    }
-    catalog_free(catalog);
-    FOR_EACH (char, path, json_paths) {
+    bool has_runs = false;
+    for (; catalog; catalog = inventory_next(inventory))
+        has_runs |= pipeline_add_catalog(pipeline, catalog);
+    inventory_free(inventory);
+    return has_runs;
+}
+
+static void add_paths(struct pipeline *pipeline, char **paths)
+{
+    g_autoptr(GPtrArray) records = g_ptr_array_new(), cores = g_ptr_array_new(),
+                         reports = g_ptr_array_new();
+    GPtrArray *const lists[] = {
+        [INPUT_RECORDS] = records, [INPUT_CORE] = cores, [INPUT_JSON] = reports};
+    for (char **path = paths; *path; path++)
+        g_ptr_array_add(lists[classify(*path)], *path);
+    bool has_runs = add_records_and_cores(pipeline, records, cores);
+    FOR_EACH (char, path, reports) {
         GError *error = NULL;
         if (!tally_add_report(pipeline->tally, path, &error))
             note_problem(pipeline->problems, error);
     }
-    if (!saw_records && !core_paths->len && !json_paths->len && !pipeline->problems->len)
+    if (!has_runs && !cores->len && !reports->len && !pipeline->problems->len)
         ADD_TEXT(pipeline->problems,
                  "%s shows no process: it is empty, or only a part of a records folder", *paths);
 }

@@ -1,5 +1,6 @@
 /* exitsan run PROGRAM... */
 #include "analyzer/cli/commands.h"
+#include "analyzer/cli/outputs.h"
 #include "analyzer/cli/repeat.h"
 
 #include <sys/wait.h>
@@ -25,12 +26,8 @@ static void report_early(void *context)
     struct campaign *campaign = run->campaign;
     struct pipeline pipeline;
     if (pipeline_init(&pipeline, campaign->options, NULL)) {
-        struct catalog *catalog = catalog_new(pipeline.problems);
-        catalog_add_run(catalog, campaign->folder, run->file.token);
-        const GPtrArray *runs = catalog_runs(catalog);
-        FOR_EACH (struct run, so_far, runs)
-            pipeline_add_run(&pipeline, so_far, NULL);
-        catalog_free(catalog);
+        pipeline_add_catalog(&pipeline,
+                             catalog_of_run(pipeline.problems, campaign->folder, run->file.token));
         struct report *report = pipeline_report(&pipeline);
         report->interrupted = true;
         report->records = g_strdup(campaign->folder);

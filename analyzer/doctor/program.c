@@ -63,7 +63,7 @@ static void add_listed(const char *listing, GPtrArray *paths)
         const char *path = arrow ? arrow + strlen(" => ") : g_strchug(*line);
         const char *end = g_strrstr(path, " (0x");
         g_autofree char *library = end ? g_strndup(path, (size_t)(end - path)) : NULL;
-        if (file_has_data(library) && !g_str_has_suffix(library, "/libexitsan.so"))
+        if (file_has_data(library) && !g_str_has_suffix(library, "/" PRELOAD_NAME))
             g_ptr_array_add(paths, g_steal_pointer(&library));
     }
 }

@@ -137,7 +137,7 @@ static struct module *read_module(const struct address_space *space, size_t firs
     module->path = g_strdup(file_number(space, first)->path);
     module->start = file_number(space, first)->start;
     g_autofree char *name = g_path_get_basename(module->path);
-    module->is_exitsan = g_str_has_prefix(name, "libexitsan.so");
+    module->is_exitsan = g_str_has_prefix(name, PRELOAD_NAME);
     Elf64_Ehdr header;
     bool found = memory_read(&space->memory, module->start, &header, sizeof header)
                      ? read_headers(space, first, &header, module)

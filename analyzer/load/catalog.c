@@ -1,16 +1,12 @@
 #include "analyzer/load/catalog.h"
 
-#include "analyzer/files.h"
+#include "analyzer/load/failed_ranks.h"
 #include "analyzer/load/lineage.h"
 #include "analyzer/load/slots.h"
-#include "analyzer/load/snapshot_file.h"
 #include "common/error.h"
 
 #include <inttypes.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { MAX_FOLDER_DEPTH = 32, MAX_SLOTS = 1 << 24, ID_DIGITS = 16 };
 
 struct catalog {
     GPtrArray *problems;
@@ -19,7 +15,7 @@ struct catalog {
     GHashTable *by_id;    /* uint64_t * -> struct image */
     GHashTable *by_token; /* -> struct run */
     GPtrArray *runs;
-    GHashTable *latest_tests;
+    GHashTable *failed_ranks;
 };
 
 static void run_free(void *pointer)
@@ -31,7 +27,7 @@ static void run_free(void *pointer)
     g_free(run);
 }
 
-struct catalog *catalog_new(GPtrArray *problems)
+struct catalog *catalog_new(GPtrArray *problems, GHashTable *failed_ranks)
 {
     struct catalog *catalog = g_new(struct catalog, 1);
     *catalog = (struct catalog){
@@ -41,6 +37,7 @@ struct catalog *catalog_new(GPtrArray *problems)
         .by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         .by_token = g_hash_table_new(g_str_hash, g_str_equal),
         .runs = g_ptr_array_new_with_free_func(run_free),
+        .failed_ranks = g_hash_table_ref(failed_ranks),
     };
     return catalog;
 }
@@ -48,7 +45,7 @@ struct catalog *catalog_new(GPtrArray *problems)
 void catalog_free(struct catalog *catalog)
 {
     g_ptr_array_unref(catalog->runs);
-    g_clear_pointer(&catalog->latest_tests, g_hash_table_unref);
+    g_hash_table_unref(catalog->failed_ranks);
     g_hash_table_unref(catalog->by_token);
     g_hash_table_unref(catalog->by_id);
     g_ptr_array_unref(catalog->images);
@@ -121,45 +118,39 @@ static struct image *image_of(struct catalog *catalog, const struct record_slot 
         .folder = folder,
     };
     describe_command(catalog, slot, image);
+    failed_ranks_note(catalog->failed_ranks, slot);
     g_ptr_array_add(catalog->images, image);
     g_hash_table_insert(catalog->by_id, &image->id, image);
     return image;
 }
 
+struct slots_source {
+    struct catalog *catalog;
+    const char *path, *folder;
+};
+
+static void add_slot(const struct record_slot *slot, size_t index, void *context)
+{
+    const struct slots_source *source = context;
+    struct image *image = image_of(source->catalog, slot, source->folder);
+    if (!image->slots_path) {
+        image->slots_path = source->path;
+        image->slot_index = index;
+    }
+}
+
 static void add_slots(struct catalog *catalog, const char *path)
 {
+    struct slots_source source = {catalog, intern(catalog, path), intern_folder_of(catalog, path)};
     GError *error = NULL;
-    int file = open_regular_file(path, NULL, &error);
-    const char *folder = intern_folder_of(catalog, path);
-    size_t count = file < 0 ? 0 : (size_t)lseek(file, 0, SEEK_END) / sizeof(struct record_slot) + 1;
-    if (count > MAX_SLOTS + 1) {
-        (void)FAIL(&error, "%s lists more than the limit of %d processes", path, MAX_SLOTS);
-        count = 0;
-    }
-    for (size_t index = 0; index < count; index++) {
-        struct record_slot slot;
-        if (slot_read(file, index, path, &slot, error ? NULL : &error) != SLOT_READ ||
-            slot.kind == SLOT_VOID)
-            continue;
-        struct image *image = image_of(catalog, &slot, folder);
-        if (!image->slots_path) {
-            image->slots_path = intern(catalog, path);
-            image->slot_index = index;
-        }
-    }
-    if (file >= 0)
-        close(file);
-    if (error)
+    if (!slots_file_visit(path, add_slot, &source, &error))
         note_problem(catalog->problems, error);
 }
 
 static struct image *image_named_by(const struct catalog *catalog, const char *record_path)
 {
-    const char *dash = strrchr(record_path, '-');
-    if (!dash || strlen(dash + 1) != ID_DIGITS + strlen(RECORD_SUFFIX))
-        return NULL;
-    uint64_t id = g_ascii_strtoull(dash + 1, NULL, 16);
-    return g_hash_table_lookup(catalog->by_id, &id);
+    uint64_t id = 0;
+    return record_name_id(record_path, &id) ? g_hash_table_lookup(catalog->by_id, &id) : NULL;
 }
 
 static void add_record(struct catalog *catalog, const char *path)
@@ -176,122 +167,46 @@ static void add_record(struct catalog *catalog, const char *path)
         note_problem(catalog->problems, error);
 }
 
-static gboolean is_not_in(void *key, void *name, void *tests)
-{
-    return g_strcmp0(g_hash_table_lookup(tests, key), name) != 0;
-}
-
-/* The repeats of one suite all list the same tests. */
-static void share_tests(struct catalog *catalog, struct run_file *file)
-{
-    GHashTable *latest = catalog->latest_tests;
-    bool same = latest && g_hash_table_size(latest) == g_hash_table_size(file->tests) &&
-                !g_hash_table_find(file->tests, is_not_in, latest);
-    GHashTable **replaced = same ? &file->tests : &catalog->latest_tests;
-    g_clear_pointer(replaced, g_hash_table_unref);
-    *replaced = g_hash_table_ref(same ? latest : file->tests);
-}
-
-static struct run *add_run_file(struct catalog *catalog, const char *path)
+static void add_run_file(struct catalog *catalog, const char *path, bool is_whole)
 {
     GError *error = NULL;
     struct run_file *file = run_file_read(path, &error);
     if (!file) {
         note_problem(catalog->problems, error);
-        return NULL;
+        return;
     }
     struct run *run = run_named(catalog, file->token, intern_folder_of(catalog, path));
-    if (file->tests)
-        share_tests(catalog, file);
     run_file_free(run->file);
     run->file = file;
-    return run;
+    run->whole |= is_whole;
 }
 
-static void add_whole_run_file(struct catalog *catalog, const char *path)
+void catalog_add_file(struct catalog *catalog, const char *path, bool with_its_folder)
 {
-    struct run *run = add_run_file(catalog, path);
-    if (run)
-        run->whole = true;
+    if (g_str_has_suffix(path, RUN_SUFFIX))
+        add_run_file(catalog, path, with_its_folder);
+    else if (g_str_has_suffix(path, SLOTS_SUFFIX))
+        add_slots(catalog, path);
+    else
+        add_record(catalog, path);
 }
 
-/* The order of a folder's files: a record is read only if no slot names it. */
-static const struct {
-    const char *suffix;
-    void (*add)(struct catalog *catalog, const char *path);
-} file_kinds[] = {
-    {RUN_SUFFIX, add_whole_run_file},
-    {SLOTS_SUFFIX, add_slots},
-    {RECORD_SUFFIX, add_record},
-};
-
-/* "run-9" comes before "run-10". */
-static int compare_names(const void *left, const void *right)
+struct catalog *catalog_of_run(GPtrArray *problems, const char *folder, const char *token)
 {
-    return strverscmp(*(char *const *)left, *(char *const *)right);
-}
-
-static GPtrArray *list_folder(struct catalog *catalog, const char *folder, const char *token)
-{
+    g_autoptr(GHashTable) failed_ranks = failed_ranks_new();
+    struct catalog *catalog = catalog_new(problems, failed_ranks);
+    g_autofree char *run_path = run_file_path(folder, token);
+    add_run_file(catalog, run_path, true);
     GError *error = NULL;
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) entries = g_dir_open(folder, 0, &error);
     if (!entries)
-        note_problem(catalog->problems, error);
+        note_problem(problems, error);
     for (const char *name = NULL; entries && (name = g_dir_read_name(entries));)
-        if (!token || is_slots_file_of(name, token))
-            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, compare_names);
-    return paths;
-}
-
-/* Returns how many files of ours it found. Links to folders are not followed. */
-static size_t add_folder(struct catalog *catalog, const char *folder, int depth)
-{
-    g_autoptr(GPtrArray) paths = list_folder(catalog, folder, NULL);
-    g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
-    for (size_t kind = 0; kind < G_N_ELEMENTS(file_kinds); kind++)
-        FOR_EACH (char, path, paths)
-            if (g_str_has_suffix(path, file_kinds[kind].suffix) &&
-                !g_file_test(path, G_FILE_TEST_IS_DIR)) {
-                file_kinds[kind].add(catalog, path);
-                g_hash_table_add(ours, path);
-            }
-    size_t found = g_hash_table_size(ours);
-    FOR_EACH (char, path, paths) {
-        if (g_hash_table_contains(ours, path) || !g_file_test(path, G_FILE_TEST_IS_DIR) ||
-            g_file_test(path, G_FILE_TEST_IS_SYMLINK))
-            continue;
-        if (depth < MAX_FOLDER_DEPTH)
-            found += add_folder(catalog, path, depth + 1);
-        else
-            ADD_TEXT(catalog->problems, "%s is more than %d folders deep", path, MAX_FOLDER_DEPTH);
-    }
-    return found;
-}
-
-void catalog_add_path(struct catalog *catalog, const char *path)
-{
-    if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-        if (!add_folder(catalog, path, 0))
-            ADD_TEXT(catalog->problems, "%s holds no records", path);
-    } else if (g_str_has_suffix(path, RUN_SUFFIX)) {
-        /* A pattern such as `*` names the run's other files too. */
-        add_run_file(catalog, path);
-    } else if (g_str_has_suffix(path, SLOTS_SUFFIX)) {
-        add_slots(catalog, path);
-    } else if (!g_str_has_suffix(path, SNAPSHOT_SUFFIX)) {
-        add_record(catalog, path);
-    }
-}
-
-void catalog_add_run(struct catalog *catalog, const char *folder, const char *token)
-{
-    g_autofree char *run_path = run_file_path(folder, token);
-    add_whole_run_file(catalog, run_path);
-    g_autoptr(GPtrArray) paths = list_folder(catalog, folder, token);
-    FOR_EACH (char, path, paths)
-        add_slots(catalog, path);
+        if (is_slots_file_of(name, token)) {
+            g_autofree char *path = g_build_filename(folder, name, NULL);
+            add_slots(catalog, path);
+        }
+    return catalog;
 }
 
 bool catalog_join_core(struct catalog *catalog, struct core *core)
@@ -328,17 +243,20 @@ static void find_run_file(struct catalog *catalog, const struct run *run)
 {
     g_autofree char *path = run_file_path(run->folder, run->id);
     if (!strchr(run->id, '/') && g_file_test(path, G_FILE_TEST_EXISTS))
-        add_run_file(catalog, path);
+        add_run_file(catalog, path, false);
 }
 
 const GPtrArray *catalog_runs(struct catalog *catalog)
 {
     lineage_link(catalog->images);
-    lineage_note_failed_ranks(catalog->images);
+
     g_autoptr(GHashTable) placed = g_hash_table_new(NULL, NULL);
     FOR_EACH (struct image, image, catalog->images) {
         struct run *run = run_of(catalog, image, placed);
-        g_hash_table_insert(placed, image, run);
+        if (!*image->token)
+            g_hash_table_insert(placed, image, run);
+        image->other_rank_failed =
+            failed_ranks_hold_other(catalog->failed_ranks, image->job, image->rank);
         g_ptr_array_add(run->images, image);
     }
     for (guint i = 0; i < catalog->runs->len; i++) {

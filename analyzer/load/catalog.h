@@ -1,5 +1,5 @@
-/* Finds the records under some paths and sorts their process images into runs. It keeps a few words
- * of each image; image_open reads the rest, one process at a time. */
+/* Sorts the process images of some files into runs. It keeps a few words of each image; image_open
+ * reads the rest, one process at a time. */
 #ifndef EXITSAN_CATALOG_H
 #define EXITSAN_CATALOG_H
 
@@ -40,30 +40,26 @@ struct image {
     bool is_launcher; /* a helper that is a well-known program */
 };
 
-static inline bool image_failed(const struct image *image)
-{
-    return image->end == SLOT_END_SIGNAL || (image->end == SLOT_END_EXIT && image->status != 0);
-}
-
 struct run {
     char *id;
     const char *folder;
     struct run_file *file; /* may be null */
-    bool whole;            /* found by its slots or its run file, not by single records */
+    bool whole;            /* its run file was found in a folder, which so must hold all of it */
     GPtrArray *images;     /* struct image; on each host, in the order of their start */
     struct image *command; /* the last image of the process that the user named; may be null */
 };
 
 struct catalog;
 
-/* Whatever cannot be read is told in `problems` (char *), and the rest is still listed. */
-struct catalog *catalog_new(GPtrArray *problems);
+/* Whatever cannot be read is told in `problems` (char *), and the rest is still listed. It
+ * shares `failed_ranks`: see failed_ranks.h. */
+struct catalog *catalog_new(GPtrArray *problems, GHashTable *failed_ranks);
+/* With the files of one run, in a folder that others may share. */
+struct catalog *catalog_of_run(GPtrArray *problems, const char *folder, const char *token);
 void catalog_free(struct catalog *catalog);
 
-/* A folder and all below it, or one file of the preload's or the supervisor's. */
-void catalog_add_path(struct catalog *catalog, const char *path);
-/* The files of one run in a folder that others may share. */
-void catalog_add_run(struct catalog *catalog, const char *folder, const char *token);
+/* A run file, a slots file or a record. */
+void catalog_add_file(struct catalog *catalog, const char *path, bool with_its_folder);
 /* Joins a core file with the image that it is of, which then borrows it. False if there is none. */
 bool catalog_join_core(struct catalog *catalog, struct core *core);
 

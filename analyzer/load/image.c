@@ -16,7 +16,7 @@ static bool is_complete(const struct run *run)
     return run->file && run->file->complete;
 }
 
-bool run_succeeded(const struct run *run)
+static bool run_succeeded(const struct run *run)
 {
     if (is_complete(run))
         return run->file->wait_status == 0;
@@ -27,7 +27,7 @@ bool run_failed(const struct run *run)
 {
     if (is_complete(run))
         return run->file->wait_status != 0 || run->file->hung || run->file->timed_out;
-    return run->command && image_failed(run->command);
+    return run->command && is_failure(run->command->end, run->command->status);
 }
 
 bool image_read_slot(const struct image *image, struct record_slot *slot, GError **error)
@@ -115,11 +115,6 @@ static struct process *open_alone(const struct run *run, const struct image *ima
     return process;
 }
 
-static void free_rank(void *process)
-{
-    process_free(process);
-}
-
 static bool was_ended_for_hang(const struct process *process)
 {
     return process->snapshot && process->snapshot->reason == SNAPSHOT_HANG;
@@ -128,7 +123,7 @@ static bool was_ended_for_hang(const struct process *process)
 static void meet_other_ranks(struct process *process, const struct run *run,
                              const struct image *image)
 {
-    GPtrArray *ranks = g_ptr_array_new_with_free_func(free_rank);
+    GPtrArray *ranks = g_ptr_array_new_with_free_func((GDestroyNotify)process_free);
     FOR_EACH (struct image, other, run->images) {
         struct process *rank = ranks->len < MAX_OTHER_RANKS && is_other_rank(image, other)
                                    ? open_alone(run, other, NULL)

@@ -5,8 +5,7 @@
 #include "analyzer/load/catalog.h"
 #include "analyzer/load/process.h"
 
-/* Whether the run's command is known to have ended with status 0, or in any other way. */
-bool run_succeeded(const struct run *run);
+/* Whether the run's command is known to have ended other than with status 0. */
 bool run_failed(const struct run *run);
 
 bool image_read_slot(const struct image *image, struct record_slot *slot, GError **error);

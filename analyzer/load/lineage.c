@@ -58,25 +58,6 @@ void lineage_link(GPtrArray *images)
     }
 }
 
-void lineage_note_failed_ranks(GPtrArray *images)
-{
-    enum { SEVERAL = -1 };
-    g_autoptr(GHashTable) failed = g_hash_table_new(NULL, NULL); /* job -> its rank, or SEVERAL */
-    void *rank = NULL;
-    FOR_EACH (struct image, image, images) {
-        if (image->rank < 0 || !image_failed(image))
-            continue;
-        bool several = g_hash_table_lookup_extended(failed, image->job, NULL, &rank) &&
-                       GPOINTER_TO_INT(rank) != image->rank;
-        g_hash_table_insert(failed, (void *)image->job,
-                            GINT_TO_POINTER(several ? SEVERAL : image->rank));
-    }
-    FOR_EACH (struct image, image, images)
-        image->other_rank_failed = image->rank >= 0 &&
-                                   g_hash_table_lookup_extended(failed, image->job, NULL, &rank) &&
-                                   GPOINTER_TO_INT(rank) != image->rank;
-}
-
 static bool is_exec_of_parent(const struct image *image)
 {
     return image->parent && image->parent->pid == image->pid;

@@ -7,9 +7,6 @@
 /* Sorts `images` (struct image) so that parents come first, and sets `parent` and `replaced`. */
 void lineage_link(GPtrArray *images);
 
-/* Sets `other_rank_failed`. Each rank of a job may have had a supervisor of its own. */
-void lineage_note_failed_ranks(GPtrArray *images);
-
 /* Sets the run's `command`, and each image's test and role. */
 void lineage_name_tests(struct run *run);
 

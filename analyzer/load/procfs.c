@@ -7,6 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MAX_DESCENDANTS = 1 << 16 };
+
 char *procfs_read(int tid, const char *name, size_t *size)
 {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", tid, name);
@@ -91,14 +93,19 @@ int procfs_open_memory(int tid)
     return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-static bool read_once(void *tid, uint64_t address, void *bytes, size_t size)
+bool procfs_read_memory(int tid, uint64_t address, void *bytes, size_t size)
 {
-    int descriptor = procfs_open_memory(*(int *)tid);
+    int descriptor = procfs_open_memory(tid);
     if (descriptor < 0)
         return false;
     bool complete = pread(descriptor, bytes, size, (off_t)address) == (ssize_t)size;
     close(descriptor);
     return complete;
+}
+
+static bool read_once(void *tid, uint64_t address, void *bytes, size_t size)
+{
+    return procfs_read_memory(*(int *)tid, address, bytes, size);
 }
 
 /* "running", or "-1 SP PC", or "NUMBER" and six arguments before "SP PC". */
@@ -135,6 +142,27 @@ bool procfs_thread_status(int pid, int tid, struct thread_status *status)
     else if (text ? g_str_has_prefix(text, "running") : status->state == 'R')
         status->wait.stance = STANCE_RUNNING;
     return true;
+}
+
+/* 0 if there is no text, or no such label in it. */
+static uint64_t number_after(const char *text, const char *label)
+{
+    const char *found = text ? strstr(text, label) : NULL;
+    return found ? strtoull(found + strlen(label), NULL, 10) : 0;
+}
+
+struct thread_counters procfs_thread_counters(int pid, int tid, const struct thread_status *status)
+{
+    g_autofree char *schedule = read_of_thread(pid, tid, "schedstat");
+    g_autofree char *switches = read_of_thread(pid, tid, "status");
+    g_autofree char *io = read_of_thread(pid, tid, "io");
+    uint64_t tick_ns = UINT64_C(1000000000) / (uint64_t)sysconf(_SC_CLK_TCK);
+    return (struct thread_counters){
+        .cpu_ns = schedule && *schedule ? number_after(schedule, "") : status->cpu_ticks * tick_ns,
+        .waits = number_after(switches, "\nvoluntary_ctxt_switches:"),
+        .bytes = number_after(io, "rchar:") + number_after(io, "wchar:"),
+        .transfers = number_after(io, "syscr:") + number_after(io, "syscw:"),
+    };
 }
 
 static char *descriptor_of(int tid, int number)
@@ -178,4 +206,53 @@ GArray *procfs_eventfds(int pid)
         state->polled = g_hash_table_contains(polled, GINT_TO_POINTER(state->number));
     }
     return eventfds;
+}
+
+static int status_number(int tid, const char *label)
+{
+    g_autofree char *status = read_of_thread(tid, tid, "status");
+    return (int)number_after(status, label);
+}
+
+int procfs_parent(int pid)
+{
+    return status_number(pid, "\nPPid:");
+}
+
+int procfs_process_of(int tid)
+{
+    return status_number(tid, "\nTgid:");
+}
+
+/* Maps each pid to its children (GArray of int). /proc/PID/task/TID/children would be quicker, but
+ * not every kernel has it. */
+static GHashTable *read_families(void)
+{
+    GHashTable *families = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
+    for (const char *name = NULL; proc && (name = g_dir_read_name(proc));) {
+        int pid = (int)g_ascii_strtoll(name, NULL, 10);
+        g_autofree char *line = pid ? read_of_thread(pid, pid, "stat") : NULL;
+        const char *after_name = line ? strrchr(line, ')') : NULL;
+        if (!after_name || strlen(after_name) < strlen(") S 1"))
+            continue;
+        void *parent = GINT_TO_POINTER(g_ascii_strtoll(after_name + strlen(") S "), NULL, 10));
+        if (!g_hash_table_contains(families, parent))
+            g_hash_table_insert(families, parent, g_array_new(false, false, sizeof(int)));
+        g_array_append_val(g_hash_table_lookup(families, parent), pid);
+    }
+    return families;
+}
+
+GArray *procfs_descendants(int pid)
+{
+    g_autoptr(GHashTable) families = read_families();
+    GArray *found = g_array_new(false, false, sizeof(int));
+    for (guint next = 0;; pid = g_array_index(found, int, next++)) {
+        const GArray *children = g_hash_table_lookup(families, GINT_TO_POINTER(pid));
+        if (children)
+            g_array_append_vals(found, children->data, children->len);
+        if (next == found->len || found->len > MAX_DESCENDANTS)
+            return found;
+    }
 }

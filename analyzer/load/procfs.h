@@ -1,4 +1,4 @@
-/* What /proc says of a live thread. Nothing here stops, wakes or unwinds it. */
+/* What /proc says of a live process or thread. Nothing here stops, wakes or unwinds it. */
 #ifndef EXITSAN_PROCFS_H
 #define EXITSAN_PROCFS_H
 
@@ -32,8 +32,17 @@ bool procfs_thread_status(int pid, int tid, struct thread_status *status);
 /* The raw call alone, which is quicker. False while the thread runs. */
 bool procfs_blocked_call(int pid, int tid, struct blocked_call *call);
 
+struct thread_counters {
+    uint64_t cpu_ns, waits, bytes, transfers;
+};
+
+/* What cannot be read is 0. */
+struct thread_counters procfs_thread_counters(int pid, int tid, const struct thread_status *status);
+
 /* A descriptor for the process's memory, or -1 with errno set. */
 int procfs_open_memory(int tid);
+/* For a single read. */
+bool procfs_read_memory(int tid, uint64_t address, void *bytes, size_t size);
 
 /* The numbers (int) of its descriptors; empty if they cannot be read. */
 GArray *procfs_descriptors(int pid);
@@ -43,5 +52,11 @@ char *procfs_descriptor(int pid, int number);
 
 /* struct eventfd_state; null if the descriptors cannot be read. */
 GArray *procfs_eventfds(int pid);
+
+/* Both are 0 if it is gone. */
+int procfs_parent(int pid);
+int procfs_process_of(int tid);
+/* The pids (int) of all live descendants, parents first. */
+GArray *procfs_descendants(int pid);
 
 #endif

@@ -4,6 +4,7 @@
 #include "common/error.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -237,7 +238,10 @@ static size_t size_worth_reading(int file, size_t file_size)
     struct record_header header;
     if (file_size < sizeof header || pread(file, &header, sizeof header, 0) != sizeof header)
         return MIN(file_size, sizeof header);
-    return MIN(file_size, MIN(header.used, RECORD_MAX_SIZE) + UNCOUNTED_BYTES);
+    size_t used = CLAMP(header.used, sizeof header, RECORD_MAX_SIZE);
+    struct record_head next;
+    bool ends_there = pread(file, &next, sizeof next, (off_t)used) == sizeof next && !next.size;
+    return MIN(file_size, used + (ends_there ? 0 : UNCOUNTED_BYTES));
 }
 
 struct record *record_open(const char *path, GError **error)
@@ -246,6 +250,8 @@ struct record *record_open(const char *path, GError **error)
     int file = open_regular_file(path, &size, error);
     if (file < 0)
         return NULL;
+    /* Reading ahead would fill the page cache with the zeros of the hole. */
+    posix_fadvise(file, 0, 0, POSIX_FADV_RANDOM);
     size = size_worth_reading(file, size);
     g_autofree char *bytes = g_malloc(size);
     ssize_t got = pread(file, bytes, size, 0);

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { MAX_SLOTS = 1 << 24, ID_DIGITS = 16 };
+
 enum slot_reading slot_read(int file, size_t index, const char *path, struct record_slot *slot,
                             GError **error)
 {
@@ -26,6 +28,26 @@ enum slot_reading slot_read(int file, size_t index, const char *path, struct rec
     else if (slot_validate(slot, path, error))
         return SLOT_READ;
     return SLOT_BAD;
+}
+
+bool slots_file_visit(const char *path, slot_visitor *visit, void *context, GError **error)
+{
+    size_t size = 0;
+    int file = open_regular_file(path, &size, error);
+    if (file < 0)
+        return false;
+    struct record_slot slot;
+    size_t count = (size + sizeof slot - 1) / sizeof slot;
+    bool is_sound = count <= MAX_SLOTS ||
+                    FAIL(error, "%s lists more than the limit of %d processes", path, MAX_SLOTS);
+    for (size_t index = 0; count <= MAX_SLOTS && index < count; index++) {
+        enum slot_reading reading = slot_read(file, index, path, &slot, is_sound ? error : NULL);
+        is_sound &= reading != SLOT_BAD;
+        if (reading == SLOT_READ && slot.kind != SLOT_VOID)
+            visit(&slot, index, context);
+    }
+    close(file);
+    return is_sound;
 }
 
 bool record_header_read(const char *path, struct record_header *header, GError **error)
@@ -58,6 +80,15 @@ static char *record_name(const struct record_slot *slot)
     char *name =
         g_strdup_printf(RECORD_NAME_FORMAT, slot->host, slot->pid, (unsigned long long)slot->id);
     return g_strdelimit(name, "/", '_');
+}
+
+bool record_name_id(const char *path, uint64_t *id)
+{
+    const char *dash = strrchr(path, '-');
+    if (!dash || strlen(dash + 1) != ID_DIGITS + strlen(RECORD_SUFFIX))
+        return false;
+    *id = g_ascii_strtoull(dash + 1, NULL, 16);
+    return true;
 }
 
 char *slot_file_path(const char *folder, const struct record_slot *slot, const char *suffix)
@@ -129,5 +160,5 @@ bool slot_is_alive(const struct record_slot *slot)
 bool process_has_preload(int pid)
 {
     g_autofree char *mappings = read_mappings(pid);
-    return mappings && strstr(mappings, "/libexitsan.so");
+    return mappings && strstr(mappings, "/" PRELOAD_NAME);
 }

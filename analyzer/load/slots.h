@@ -16,12 +16,23 @@ enum slot_reading {
 enum slot_reading slot_read(int file, size_t index, const char *path, struct record_slot *slot,
                             GError **error);
 
+/* Calls `visit` for each slot of a file that is not void. False if any could not be read. */
+typedef void slot_visitor(const struct record_slot *slot, size_t index, void *context);
+bool slots_file_visit(const char *path, slot_visitor *visit, void *context, GError **error);
+
+static inline bool is_failure(enum slot_end end, int status)
+{
+    return end == SLOT_END_SIGNAL || (end == SLOT_END_EXIT && status != 0);
+}
+
 /* Reads a record's header alone, and checks the slot in it. */
 bool record_header_read(const char *path, struct record_header *header, GError **error);
 
 /* Whether a file's name is that of a slots file of the run with this token. */
 bool is_slots_file_of(const char *name, const char *token);
 
+/* The id of the slot that a record's file is named after. False if it has no such name. */
+bool record_name_id(const char *path, uint64_t *id);
 /* FOLDER/HOST-PID-ID and the suffix. The caller frees it. */
 char *slot_file_path(const char *folder, const struct record_slot *slot, const char *suffix);
 

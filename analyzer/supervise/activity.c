@@ -13,7 +13,7 @@
 #define SHORT_BURST 2e-4
 #define FAIR_SHARE 0.05
 #define LARGE_SHARE 0.4
-enum { COUNTER_BYTES = 8, MAX_DESCENDANTS = 1 << 16 };
+enum { COUNTER_BYTES = 8 };
 
 struct activity {
     GHashTable *threads; /* tid -> struct thread_activity */
@@ -61,34 +61,6 @@ void activity_begin_round(struct activity *activity)
     activity->round++;
 }
 
-/* Empty if it cannot be read. */
-static char *read_thread_file(int pid, int tid, const char *name)
-{
-    g_autofree char *inside = g_strdup_printf("task/%d/%s", tid, name);
-    char *text = procfs_read(pid, inside, NULL);
-    return text ? text : g_strdup("");
-}
-
-static uint64_t number_after(const char *text, const char *label)
-{
-    const char *found = strstr(text, label);
-    return found ? g_ascii_strtoull(found + strlen(label), NULL, 10) : 0;
-}
-
-static struct thread_counters read_counters(int pid, int tid, const struct thread_status *status)
-{
-    g_autofree char *schedule = read_thread_file(pid, tid, "schedstat");
-    g_autofree char *switches = read_thread_file(pid, tid, "status");
-    g_autofree char *io = read_thread_file(pid, tid, "io");
-    uint64_t tick_ns = UINT64_C(1000000000) / (uint64_t)sysconf(_SC_CLK_TCK);
-    return (struct thread_counters){
-        .cpu_ns = *schedule ? number_after(schedule, "") : status->cpu_ticks * tick_ns,
-        .waits = number_after(switches, "\nvoluntary_ctxt_switches:"),
-        .bytes = number_after(io, "rchar:") + number_after(io, "wchar:"),
-        .transfers = number_after(io, "syscr:") + number_after(io, "syscw:"),
-    };
-}
-
 static bool computed(const struct thread_activity *before, const struct thread_activity *after)
 {
     uint64_t waits = after->counters.waits - before->counters.waits;
@@ -124,7 +96,7 @@ const struct thread_activity *activity_of(struct activity *activity, int pid, in
     struct thread_activity seen = {.pid = pid, .tid = tid, .round = activity->round};
     if (!procfs_thread_status(pid, tid, &seen.status) || strchr("ZX", seen.status.state))
         return NULL;
-    seen.counters = read_counters(pid, tid, &seen.status);
+    seen.counters = procfs_thread_counters(pid, tid, &seen.status);
     seen.seen_at = now();
     seen.woke = !known || strchr("RD", seen.status.state) ||
                 memcmp(&seen.counters, &known->counters, sizeof seen.counters) != 0;
@@ -161,13 +133,9 @@ bool thread_is_writing(const struct thread_activity *thread)
 
 static double read_time(const struct thread_activity *thread, uint64_t address)
 {
-    int memory = procfs_open_memory(thread->tid);
-    if (memory < 0)
-        return INFINITY;
     struct timespec time;
-    bool whole = pread(memory, &time, sizeof time, (off_t)address) == sizeof time;
-    close(memory);
-    return whole ? seconds_of(time) : INFINITY;
+    return procfs_read_memory(thread->tid, address, &time, sizeof time) ? seconds_of(time)
+                                                                        : INFINITY;
 }
 
 double thread_sleep_left(const struct thread_activity *thread)
@@ -190,54 +158,5 @@ double thread_sleep_left(const struct thread_activity *thread)
         return read_time(thread, arguments[4]);
     default:
         return INFINITY;
-    }
-}
-
-static int status_number(int tid, const char *label)
-{
-    g_autofree char *status = read_thread_file(tid, tid, "status");
-    return (int)number_after(status, label);
-}
-
-int parent_of(int pid)
-{
-    return status_number(pid, "\nPPid:");
-}
-
-int process_of_thread(int tid)
-{
-    return status_number(tid, "\nTgid:");
-}
-
-/* Maps each pid to its children (GArray of int). /proc/PID/task/TID/children would be quicker, but
- * not every kernel has it. */
-static GHashTable *read_families(void)
-{
-    GHashTable *families = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
-    g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
-    for (const char *name = NULL; proc && (name = g_dir_read_name(proc));) {
-        int pid = (int)g_ascii_strtoll(name, NULL, 10);
-        g_autofree char *line = pid ? read_thread_file(pid, pid, "stat") : NULL;
-        const char *after_name = line ? strrchr(line, ')') : NULL;
-        if (!after_name || strlen(after_name) < strlen(") S 1"))
-            continue;
-        void *parent = GINT_TO_POINTER(g_ascii_strtoll(after_name + strlen(") S "), NULL, 10));
-        if (!g_hash_table_contains(families, parent))
-            g_hash_table_insert(families, parent, g_array_new(false, false, sizeof(int)));
-        g_array_append_val(g_hash_table_lookup(families, parent), pid);
-    }
-    return families;
-}
-
-GArray *descendants_of(int pid)
-{
-    g_autoptr(GHashTable) families = read_families();
-    GArray *found = g_array_new(false, false, sizeof(int));
-    for (guint next = 0;; pid = g_array_index(found, int, next++)) {
-        const GArray *children = g_hash_table_lookup(families, GINT_TO_POINTER(pid));
-        if (children)
-            g_array_append_vals(found, children->data, children->len);
-        if (next == found->len || found->len > MAX_DESCENDANTS)
-            return found;
     }
 }

@@ -7,10 +7,6 @@
 /* Seconds on the monotonic clock. */
 double now(void);
 
-struct thread_counters {
-    uint64_t cpu_ns, waits, bytes, transfers;
-};
-
 /* A thread that is seen for the first time is taken to have done everything. */
 struct thread_activity {
     int pid, tid;
@@ -40,12 +36,5 @@ bool thread_is_stopped(const struct thread_activity *thread);
 bool thread_is_writing(const struct thread_activity *thread);
 /* How long its sleep or timed wait may yet last, at most; INFINITY if that is not known. */
 double thread_sleep_left(const struct thread_activity *thread);
-
-/* Both are 0 if it is gone. */
-int parent_of(int pid);
-int process_of_thread(int tid);
-
-/* The pids (int) of all live descendants, parents first. */
-GArray *descendants_of(int pid);
 
 #endif

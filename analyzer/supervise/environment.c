@@ -1,5 +1,6 @@
 #include "analyzer/supervise/environment.h"
 
+#include "analyzer/symbols/module.h"
 #include "common/error.h"
 #include "common/lists.h"
 #include "preload/include/options_syntax.h"
@@ -12,7 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LIBRARY_NAME "libexitsan.so"
 #define PRELOAD_SEPARATORS " :"
 /* The loader also expands $ORIGIN and the like. */
 #define PRELOAD_SPECIALS PRELOAD_SEPARATORS "$"
@@ -30,11 +30,11 @@ char *library_find(GError **error)
     static const char *const places[] = {".", EXITSAN_LIBRARY_FROM_BIN};
     g_autofree char *folder = own_folder();
     for (size_t i = 0; i < G_N_ELEMENTS(places); i++) {
-        g_autofree char *path = g_build_filename(folder, places[i], LIBRARY_NAME, NULL);
+        g_autofree char *path = g_build_filename(folder, places[i], PRELOAD_NAME, NULL);
         if (access(path, R_OK) == 0)
             return g_canonicalize_filename(path, NULL);
     }
-    (void)FAIL(error, "cannot find " LIBRARY_NAME " in %s or %s/%s", folder, folder,
+    (void)FAIL(error, "cannot find " PRELOAD_NAME " in %s or %s/%s", folder, folder,
                EXITSAN_LIBRARY_FROM_BIN);
     return NULL;
 }
@@ -47,7 +47,7 @@ static bool link_library(struct preload *preload, const char *target, GError **e
     g_autofree char *folder = g_build_filename(parent, "exitsan-link-XXXXXX", NULL);
     /* Searchable, for a descendant that changes its user. */
     if (g_mkdtemp_full(folder, 0711)) {
-        preload->library = g_build_filename(folder, LIBRARY_NAME, NULL);
+        preload->library = g_build_filename(folder, PRELOAD_NAME, NULL);
         preload->link_folder = g_steal_pointer(&folder);
         if (symlink(target, preload->library) == 0)
             return true;
@@ -83,7 +83,7 @@ static char *preload_list(const char *library, const char *given)
     g_auto(GStrv) paths = g_strsplit_set(given ? given : "", PRELOAD_SEPARATORS, -1);
     for (char **path = paths; *path; path++) {
         g_autofree char *name = g_path_get_basename(*path);
-        if (**path && !g_str_equal(name, LIBRARY_NAME))
+        if (**path && !g_str_equal(name, PRELOAD_NAME))
             g_string_append_printf(list, ":%s", *path);
     }
     return g_string_free(list, false);

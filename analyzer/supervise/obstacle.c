@@ -55,6 +55,11 @@ static const struct obstacle *binary_obstacle(const char *path)
     return strstr(loader, "/ld-musl") ? &other_libc : NULL;
 }
 
+bool is_foreign_binary(const char *path)
+{
+    return binary_obstacle(path) == &foreign;
+}
+
 static const struct obstacle *privilege_obstacle(const char *path)
 {
     struct stat status;

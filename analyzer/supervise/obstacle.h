@@ -2,6 +2,8 @@
 #ifndef EXITSAN_OBSTACLE_H
 #define EXITSAN_OBSTACLE_H
 
+#include <stdbool.h>
+
 enum { MAX_INTERPRETERS = 4 };
 
 struct obstacle {
@@ -12,6 +14,7 @@ struct obstacle {
 /* Null if nothing shows in that file itself. */
 const struct obstacle *file_obstacle(const char *path);
 
+bool is_foreign_binary(const char *path);
 /* The words of a script's #! line, at least one; null for any other file. The caller frees them. */
 char **script_interpreter(const char *path);
 

@@ -54,7 +54,7 @@ static bool process_shows_life(const struct look *look, int pid)
 
 static bool descendants_show_life(const struct look *look, int pid)
 {
-    g_autoptr(GArray) pids = descendants_of(pid);
+    g_autoptr(GArray) pids = procfs_descendants(pid);
     bool alive = false;
     for (guint i = 0; i < pids->len; i++)
         alive |= process_shows_life(look, g_array_index(pids, int, i));
@@ -69,11 +69,12 @@ static bool family_shows_life(const struct look *look, int pid)
 static bool pipe_peers_show_life(const struct look *look, const char *pipe)
 {
     int own = look->member->slot.pid;
-    g_autoptr(GArray) pids = descendants_of(getpid());
+    g_autoptr(GArray) pids = procfs_descendants(getpid());
     for (guint i = 0; i < pids->len; i++) {
         int pid = g_array_index(pids, int, i);
         if (pid != own && process_holds(pid, pipe) &&
-            (parent_of(pid) == own ? family_shows_life(look, pid) : process_shows_life(look, pid)))
+            (procfs_parent(pid) == own ? family_shows_life(look, pid)
+                                       : process_shows_life(look, pid)))
             return true;
     }
     return false;
@@ -118,7 +119,7 @@ static enum pace judge_bystanders(const struct look *look, int waiter)
     enum pace pace = judge_bystanders_in(look, look->threads, waiter);
     if (pace == PACE_MOVING)
         return pace;
-    g_autoptr(GArray) pids = descendants_of(look->member->slot.pid);
+    g_autoptr(GArray) pids = procfs_descendants(look->member->slot.pid);
     for (guint i = 0; i < pids->len; i++) {
         g_autoptr(GPtrArray) threads =
             activity_of_process(look->activity, g_array_index(pids, int, i));
@@ -148,7 +149,7 @@ static const struct thread_activity *find_awaited(const struct look *look, int t
         return thread;
     /* The holder of a shared lock is in another process. After a fork, a lock may also name the
      * parent's thread, which will never release this copy of it. */
-    int owner = process_of_thread(tid);
+    int owner = procfs_process_of(tid);
     bool is_inherited =
         look->member->slot.kind == SLOT_FORK && owner == look->member->slot.parent_pid;
     return owner && !is_inherited ? activity_of(look->activity, owner, tid) : NULL;

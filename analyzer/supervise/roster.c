@@ -184,7 +184,7 @@ static bool append_slot(const struct roster *roster, const struct record_slot *s
 
 struct member *roster_adopt(struct roster *roster, int pid)
 {
-    int parent_pid = parent_of(pid);
+    int parent_pid = procfs_parent(pid);
     const struct member *parent = NULL;
     FOR_EACH (struct member, member, roster->members) {
         if (!member->gone && member->slot.pid == pid)

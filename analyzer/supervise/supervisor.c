@@ -1,7 +1,9 @@
 #include "analyzer/supervise/supervisor.h"
 
+#include "analyzer/files.h"
 #include "analyzer/supervise/activity.h"
 #include "analyzer/supervise/descriptors.h"
+#include "analyzer/supervise/obstacle.h"
 #include "analyzer/supervise/signals.h"
 #include "analyzer/supervise/watcher.h"
 #include "common/error.h"
@@ -9,12 +11,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define POLL_SECONDS 0.1
 #define EARLY_REPORT_SECONDS 0.5
+
+enum { SNIFFED_BYTES = 80 };
 
 struct supervisor {
     const struct supervision_plan *plan;
@@ -25,24 +30,53 @@ struct supervisor {
     bool reported_early;
 };
 
-static _Noreturn void become_command(char **command, char **environment, int supervisor, int report)
+/* execvp hands any file that the kernel refuses to sh, which would take the bytes of a damaged or
+ * foreign binary for commands. Gives the path of a program that is no text; otherwise null. */
+static char *find_binary(const char *program)
+{
+    /* Without PATH, GLib would also look in the working directory. */
+    g_autofree char *path =
+        strchr(program, '/') || g_getenv("PATH") ? g_find_program_in_path(program) : NULL;
+    char start[SNIFFED_BYTES];
+    size_t size = path ? read_file_start(path, start, sizeof start) : 0;
+    const char *newline = memchr(start, '\n', size);
+    return memchr(start, '\0', newline ? (size_t)(newline - start) : size) ? g_steal_pointer(&path)
+                                                                           : NULL;
+}
+
+static _Noreturn void become_command(const char *binary, char **command, char **environment,
+                                     int supervisor, int report)
 {
     /* SIGKILL cannot be forwarded, and whoever sends it means the program. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() == supervisor) {
         signals_restore();
-        execvpe(command[0], command, environment);
+        if (binary)
+            execve(binary, command, environment);
+        else
+            execvpe(command[0], command, environment);
     }
     int cause = errno;
     _exit(write(report, &cause, sizeof cause) < 0 ? 2 : 1);
 }
 
+static const char *why_exec_failed(const char *program, int cause)
+{
+    g_autofree char *found = g_find_program_in_path(program);
+    if (cause == ENOENT)
+        return found ? "its interpreter or loader was not found" : "not found";
+    if (cause == ENOEXEC && found && is_foreign_binary(found))
+        return "it is built for another architecture";
+    return g_strerror(cause);
+}
+
 static enum supervision_result launch(struct run_file *run, char **environment, GError **error)
 {
+    g_autofree char *binary = find_binary(run->command[0]);
     int report[2] = {-1, -1}, supervisor = getpid(), cause = 0;
     run->pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
     if (run->pid == 0)
-        become_command(run->command, environment, supervisor, report[1]);
+        become_command(binary, run->command, environment, supervisor, report[1]);
     if (run->pid < 0)
         (void)FAIL(error, "cannot start a process: %s", g_strerror(errno));
     close(report[1]);
@@ -53,11 +87,7 @@ static enum supervision_result launch(struct run_file *run, char **environment, 
     if (!exec_failed)
         return SUPERVISED;
     waitpid(run->pid, NULL, 0);
-    g_autofree char *found = g_find_program_in_path(run->command[0]);
-    const char *why = cause != ENOENT ? g_strerror(cause)
-                      : found         ? "its interpreter or loader was not found"
-                                      : "not found";
-    (void)FAIL(error, "cannot run %s: %s", run->command[0], why);
+    (void)FAIL(error, "%s", why_exec_failed(run->command[0], cause));
     return cause == ENOENT ? COMMAND_NOT_FOUND : COMMAND_CANNOT_RUN;
 }
 

@@ -22,7 +22,8 @@ struct supervision_plan {
 enum supervision_result { SUPERVISED, COMMAND_NOT_FOUND, COMMAND_CANNOT_RUN, SUPERVISOR_FAILED };
 
 /* Runs `run->command`, fills in the rest of `run`, and writes it to the folder. With SUPERVISED,
- * `error` may still tell of evidence that could not be saved. */
+ * `error` may still tell of evidence that could not be saved. For a command that cannot be
+ * started, it is the bare cause, such as "not found". */
 enum supervision_result supervise(const struct supervision_plan *plan, struct run_file *run,
                                   GError **error);
 

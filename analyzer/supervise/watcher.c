@@ -204,7 +204,7 @@ void watcher_time_out(struct watcher *watcher, double seconds)
             settle_snapshot(watcher, member);
         else if (is_verified(member))
             save_snapshot(watcher, member, SNAPSHOT_TIMEOUT, seconds);
-    g_autoptr(GArray) family = descendants_of(watcher->run->pid);
+    g_autoptr(GArray) family = procfs_descendants(watcher->run->pid);
     for (guint i = 0; i < family->len; i++) {
         struct member *child = roster_adopt(watcher->roster, g_array_index(family, int, i));
         if (child)
@@ -212,7 +212,7 @@ void watcher_time_out(struct watcher *watcher, double seconds)
     }
     /* Parents die first, so that none reacts to its child's death. Descent from our own child
      * vouches for those that have no slot. */
-    g_autoptr(GArray) survivors = descendants_of(watcher->run->pid);
+    g_autoptr(GArray) survivors = procfs_descendants(watcher->run->pid);
     kill(watcher->run->pid, SIGKILL);
     for (guint i = 0; i < survivors->len; i++)
         kill(g_array_index(survivors, int, i), SIGKILL);

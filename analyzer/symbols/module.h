@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define PRELOAD_NAME "libexitsan.so"
+
 struct module {
     char *path; /* on the machine where it ran; not to be trusted */
     /* An empty `build_id` was lost, as from a cut-short core, and matches no file. */

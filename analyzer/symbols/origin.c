@@ -59,6 +59,10 @@ static const char *const runtime_files[] = {"*/include/c++/*", "*/include/*/c++/
                                             NULL};
 static const char *const library_files[] = {"/usr/include/*", "/usr/local/include/*", NULL};
 
+static const char *const library_scripts[] = {
+    "<*", "*/lib/python*", "*/site-packages/*", "*/dist-packages/*", "/usr/bin/*", NULL,
+};
+
 static bool matches(const char *const *patterns, const char *text)
 {
     for (; text && *patterns; patterns++)
@@ -81,4 +85,11 @@ enum origin origin_of_code(enum origin module, const char *function, const char 
         matches(runtime_files, file))
         return ORIGIN_RUNTIME;
     return matches(library_files, file) ? ORIGIN_LIBRARY : module;
+}
+
+enum origin origin_of_script(const char *file)
+{
+    if (g_strcmp0(file, "<string>") == 0) /* python -c */
+        return ORIGIN_PROGRAM;
+    return !file || matches(library_scripts, file) ? ORIGIN_LIBRARY : ORIGIN_PROGRAM;
 }

@@ -172,11 +172,7 @@ void symbols_describe_script(struct symbols *symbols, const char *function, cons
     struct frame *frame = frame_new();
     *frame = (struct frame){.function = g_strdup(function), .file = g_strdup(file), .line = line};
     place_in_source(symbols, frame, ORIGIN_PROGRAM);
-    bool is_installed = !file || file[0] == '<' || strstr(file, "/lib/python") ||
-                        strstr(file, "/site-packages/") || strstr(file, "/dist-packages/") ||
-                        g_str_has_prefix(file, "/usr/bin/");
-    frame->origin =
-        is_installed && g_strcmp0(file, "<string>") != 0 ? ORIGIN_LIBRARY : ORIGIN_PROGRAM;
+    frame->origin = origin_of_script(file);
     g_ptr_array_add(frames, frame);
 }
 

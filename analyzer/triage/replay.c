@@ -87,11 +87,6 @@ static char *label_within(const char *label, const char *path)
     return label ? g_strconcat(label, " of ", path, NULL) : g_strdup(path);
 }
 
-static enum outcome read_outcome(const json_t *value)
-{
-    return (enum outcome)MAX(json_find_name(value, outcome_names, OUTCOME_COUNT), OUTCOME_CLEAN);
-}
-
 static void replay_run(struct replay *replay, const json_t *run)
 {
     const char *id = member_text(run, "id");
@@ -102,8 +97,9 @@ static void replay_run(struct replay *replay, const json_t *run)
     }
     const char *test = NULL;
     json_t *value = NULL;
-    json_object_foreach (json_object_get(run, "tests"), test, value)
-        tally_see_test(replay->tally, test, read_outcome(value));
+    json_t *tests = json_object_get(run, "tests");
+    json_object_foreach (tests, test, value)
+        tally_see_test(replay->tally, test, outcome_in(tests, test));
     size_t index = 0;
     json_array_foreach (json_object_get(run, "findings"), index, value) {
         struct pending *pending = find_pending(replay, value);
@@ -112,7 +108,7 @@ static void replay_run(struct replay *replay, const json_t *run)
         if (!pending->cause)
             pending->cause = tally_add_cause(replay->tally, g_steal_pointer(&pending->finding));
         tally_see_cause(replay->tally, pending->cause, member_text(value, "test"),
-                        read_outcome(json_object_get(value, "outcome")));
+                        outcome_in(value, "outcome"));
     }
     tally_end_run(replay->tally, member_is_true(run, "failed"));
 }

@@ -95,12 +95,6 @@ struct merged *tally_add_cause(struct tally *tally, struct finding *finding)
     return merger_add(&tally->merger, finding);
 }
 
-static enum outcome outcome_in(const json_t *object, const char *key)
-{
-    int outcome = json_find_name(json_object_get(object, key), outcome_names, OUTCOME_COUNT);
-    return outcome < 0 ? OUTCOME_CLEAN : (enum outcome)outcome;
-}
-
 static void worsen(json_t *object, const char *key, enum outcome outcome)
 {
     enum outcome worst = MAX(outcome_in(object, key), outcome);

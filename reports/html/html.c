@@ -5,7 +5,6 @@
 #include "reports/escape.h"
 #include "reports/phrases.h"
 #include "reports/rates.h"
-#include "reports/text/text.h"
 
 enum { CAUSES_OPEN = 3, SHA256_SIZE = 32 };
 
@@ -39,7 +38,7 @@ static void write_frame(FILE *out, const struct frame *frame, unsigned number, c
         origin_names[frame->origin], emphasis, number, frame->function, name, place,
         frame->inlined ? " (inlined)" : "");
     if (frame->source && (frame->origin == ORIGIN_PROGRAM || strcmp(emphasis, "subject") == 0)) {
-        g_autofree char *source = g_strstrip(g_strdelimit(g_strdup(frame->source), "\t", ' '));
+        g_autofree char *source = phrase_source(frame);
         markup_print(out, "<pre><span class=\"number\">%u</span> %s</pre>", frame->line, source);
     }
     fputs("</li>\n", out);
@@ -149,12 +148,12 @@ static void write_tests(FILE *out, const GPtrArray *tests)
         return;
     fputs("<h2>Tests</h2>\n<table class=\"tests\"><tr><th>Test</th><th>runs</th>", out);
     for (int column = 0; column < OUTCOME_COUNT; column++)
-        markup_print(out, "<th>%s</th>", outcome_names[table_columns[column]]);
+        markup_print(out, "<th>%s</th>", outcome_names[outcome_columns[column]]);
     fputs("</tr>\n", out);
     FOR_EACH (const struct test_row, row, tests) {
         markup_print(out, "<tr><td>%s</td><td>%u</td>", row->name, test_row_total(row));
         for (int column = 0; column < OUTCOME_COUNT; column++) {
-            unsigned runs = row->runs[table_columns[column]];
+            unsigned runs = row->runs[outcome_columns[column]];
             markup_print(out, "<td class=\"%s\">%u</td>", runs && column ? "bad" : "", runs);
         }
         fputs("</tr>\n", out);
@@ -198,7 +197,7 @@ bool format_html(const struct report *report, const struct format_options *optio
               "<output id=\"matches\"></output>\n",
               out);
     fputs("</header>\n<main>\n", out);
-    if (!report_has_problems(report) && report->runs > 1 && report->process_count > 0) {
+    if (!report_problem_count(report) && report->runs > 1 && report->process_count > 0) {
         g_autofree char *rate = rate_phrase(0, report->runs);
         markup_print(out, "<p>Runs with a shutdown bug: %s (95%% confidence).</p>\n", rate);
     }

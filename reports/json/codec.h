@@ -18,5 +18,7 @@ bool report_from_json(struct report *report, const json_t *document, GError **er
 
 /* The index in `names` of a JSON string, whatever its letter case and padding; -1 if none. */
 int json_find_name(const json_t *value, const char *const *names, int count);
+/* The outcome that a member names; OUTCOME_CLEAN if it names none. */
+enum outcome outcome_in(const json_t *object, const char *key);
 
 #endif

@@ -25,6 +25,12 @@ int json_find_name(const json_t *value, const char *const *names, int count)
     return -1;
 }
 
+enum outcome outcome_in(const json_t *object, const char *key)
+{
+    int outcome = json_find_name(json_object_get(object, key), outcome_names, OUTCOME_COUNT);
+    return outcome < 0 ? OUTCOME_CLEAN : (enum outcome)outcome;
+}
+
 static bool read_name(const json_t *value, const struct field *field, unsigned *member,
                       GError **error)
 {

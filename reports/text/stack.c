@@ -131,7 +131,7 @@ static void add_frame(struct page *page, const struct frame *frame, unsigned nam
 
 static void add_source(struct page *page, const struct frame *frame)
 {
-    g_autofree char *source = g_strstrip(g_strdelimit(g_strdup(frame->source), "\t", ' '));
+    g_autofree char *source = phrase_source(frame);
     g_autofree char *fitted = page_fit(page, source, PAGE_WIDTH + PAGE_WIDTH / 2);
     page_add(page, STYLE_DIM, "%7u |", frame->line);
     PAGE_LINE(page, STYLE_PLAIN, "   %s", fitted);

@@ -5,9 +5,6 @@
 
 enum { NAME_WIDTH = 60, CLEAN_ROWS_SHOWN = 20, TESTS_SHOWN = 5 };
 
-const enum outcome table_columns[OUTCOME_COUNT] = {OUTCOME_CLEAN, OUTCOME_LATENT, OUTCOME_CRASHED,
-                                                   OUTCOME_HUNG, OUTCOME_FAILED};
-
 static bool is_clean(const struct test_row *row)
 {
     return row->runs[OUTCOME_CLEAN] == test_row_total(row);
@@ -29,7 +26,7 @@ static void add_test(struct page *page, const struct test_row *row, unsigned wid
     page_cell(page, STYLE_PLAIN, name, width);
     page_add(page, STYLE_PLAIN, " %7u", test_row_total(row));
     for (int column = 0; column < OUTCOME_COUNT; column++) {
-        unsigned runs = row->runs[table_columns[column]];
+        unsigned runs = row->runs[outcome_columns[column]];
         page_add(page, runs && column ? STYLE_BAD : STYLE_PLAIN, " %8u", runs);
     }
     page_end_line(page);
@@ -48,7 +45,7 @@ static void add_tests(struct page *page, const GPtrArray *tests)
         page_cell(page, STYLE_BOLD, "Test", width);
         page_add(page, STYLE_BOLD, " %7s", "runs");
         for (int column = 0; column < OUTCOME_COUNT; column++)
-            page_add(page, STYLE_BOLD, " %8s", outcome_names[table_columns[column]]);
+            page_add(page, STYLE_BOLD, " %8s", outcome_names[outcome_columns[column]]);
         page_end_line(page);
     }
     for (unsigned i = 0; i < rows; i++)
@@ -87,7 +84,7 @@ void text_table(struct page *page, const struct report *report)
     FOR_EACH (const struct finding, finding, report->findings)
         if (finding->severity > SEVERITY_NOTE)
             add_cause(page, report, finding);
-    if (!report_has_problems(report) && report->process_count > 0) {
+    if (!report_problem_count(report) && report->process_count > 0) {
         g_autofree char *rate = rate_phrase(0, report->runs);
         PAGE_LINE(page, STYLE_PLAIN, "Runs with a shutdown bug: %s%s", rate,
                   report->runs ? " (95% confidence)" : "");

@@ -146,9 +146,9 @@ static void add_finding(struct page *page, const struct report *report,
 bool format_text(const struct report *report, const struct format_options *options, FILE *out)
 {
     bool table = wants_table(report, options);
-    if (options->quiet && !options->verbose && !table && !report_has_problems(report))
+    if (options->quiet && !options->verbose && !table && !report_problem_count(report))
         return true;
-    unsigned problems = report->findings->len - report_count(report, SEVERITY_NOTE);
+    unsigned problems = report_problem_count(report);
     bool is_single = problems == 1 && !table && !options->verbose;
     g_autoptr(Page) ending = page_new(options);
     add_ending(ending, report, is_single);

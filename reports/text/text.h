@@ -27,7 +27,4 @@ char **text_finding_lines(const struct report *report, const struct finding *fin
 /* The tests' outcomes and the causes' rates. */
 void text_table(struct page *page, const struct report *report);
 
-/* The table's columns, in the order shown. */
-extern const enum outcome table_columns[OUTCOME_COUNT];
-
 #endif

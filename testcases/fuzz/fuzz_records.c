@@ -1,6 +1,7 @@
 /* A records folder, through every check and into every format. The input is the files of one
  * process, each ended by SEPARATOR: its record, its snapshot, the slots and the run file. */
 #include "analyzer/cli/pipeline.h"
+#include "analyzer/load/inventory.h"
 #include "analyzer/load/slots.h"
 #include "analyzer/load/snapshot_file.h"
 #include "testcases/fuzz/common.h"
@@ -65,12 +66,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     struct symbols *own_symbols = pipeline.symbols;
     pipeline.symbols = lasting_symbols(&options);
 
-    struct catalog *catalog = catalog_new(pipeline.problems);
-    catalog_add_path(catalog, scratch_folder());
-    const GPtrArray *runs = catalog_runs(catalog);
-    FOR_EACH (struct run, run, runs)
-        pipeline_add_run(&pipeline, run, run->folder);
-    catalog_free(catalog);
+    struct inventory *inventory = inventory_new(pipeline.problems, false);
+    inventory_add_path(inventory, scratch_folder());
+    for (struct catalog *catalog; (catalog = inventory_next(inventory));)
+        pipeline_add_catalog(&pipeline, catalog);
+    inventory_free(inventory);
     check_report(pipeline_report(&pipeline));
 
     pipeline.symbols = own_symbols;

@@ -5,11 +5,12 @@ from __future__ import annotations
 import itertools
 from pathlib import Path
 
-from support.compiler import SHARED, Compiler, package_flags
-from support.directives import Expected, Place, Program
+from support.compiler import GCC, SHARED, Compiler, package_flags
+from support.directives import Expected, Place, Program, read_programs
 from support.process import Argument, Environment
 from support.project import PROGRAMS
 from support.report import Json, Outcome, frames
+from support.tool import Exitsan
 
 FINDING_STATUS = 66
 # A tail call leaves no frame for a ROLE to name. FLAGS come later, and may allow them again.
@@ -32,6 +33,19 @@ def build(program: Program, compiler: Compiler, *extra: str, fixed: bool = False
 
 def environment(program: Program) -> Environment:
     return {"CASE": program.case}
+
+
+def watch(exitsan: Exitsan, program: Program, binary: Path, *options: str) -> Outcome:
+    all_options = [*program.words["OPTIONS"], *options]
+    return exitsan.run(binary, options=all_options, env=environment(program))
+
+
+def run_bug(exitsan: Exitsan, source: str) -> Outcome:
+    """The run of a file in programs/, for a test that needs records with a finding."""
+    program = read_programs(PROGRAMS / source)[0]
+    outcome = watch(exitsan, program, build(program, GCC))
+    assert outcome.problems, str(outcome)
+    return outcome
 
 
 def allowed_statuses(program: Program, outcome: Outcome) -> list[int]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from support.compiler import GCC
 from support.process import wait_until
 
+NOBODY = 65534  # a user and a group that root can give a file to
+
 _SUBJECT = r"""
     #include <pthread.h>
     #include <stdio.h>
