@@ -2,7 +2,6 @@
  * program would notice. They are made in slices, and look between slices for a wake-up. */
 #include "preload/adapters/hooks.h"
 #include "preload/core/image.h"
-#include "preload/core/locks.h"
 #include "preload/provoke/waiters.h"
 
 #include <errno.h>
@@ -18,7 +17,6 @@ DECLARE_REAL(pselect);
 DECLARE_REAL(select);
 DECLARE_REAL(epoll_wait);
 DECLARE_REAL(epoll_pwait);
-DECLARE_REAL(sem_clockwait);
 
 /* Returns 0 if the slice ran out. With no mask it makes the very call that the program asked for,
  * which is the one that a seccomp filter allows. */
@@ -161,38 +159,6 @@ static int wakeable_select(int count, fd_set *reads, fd_set *writes, fd_set *err
     return result;
 }
 
-/* A semaphore's wait takes no mask, so here a signal between two slices goes unnoticed. */
-static int wait_on_semaphore(sem_t *semaphore, clockid_t clock, const struct timespec *time,
-                             uintptr_t caller)
-{
-    lock_use(semaphore, LOCK_SEMAPHORE, TOUCH_LOCK, caller);
-    uint64_t deadline = deadline_at(clock, time);
-    struct waiter *waiter =
-        deadline == NO_DEADLINE ? NULL : waiter_begin(NULL, NULL, deadline, caller);
-    if (!waiter)
-        return REAL(sem_clockwait)(semaphore, clock, time);
-    int result;
-    uint64_t until;
-    do {
-        until = smaller(deadline, platform_monotonic_ns() + SLICE);
-        struct timespec part = {(time_t)(until / SECOND), (long)(until % SECOND)};
-        result = REAL(sem_clockwait)(semaphore, CLOCK_MONOTONIC, &part);
-    } while (result != 0 && errno == ETIMEDOUT && until < deadline &&
-             LOAD(waiter->wake) == WAKE_NONE);
-    waiter_end(waiter);
-    return result;
-}
-
-static int wakeable_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)
-{
-    return wait_on_semaphore(semaphore, clock, time, CALLER);
-}
-
-static int wakeable_sem_timedwait(sem_t *semaphore, const struct timespec *time)
-{
-    return wait_on_semaphore(semaphore, CLOCK_REALTIME, time, CALLER);
-}
-
 static const struct hook hooks[] = {
     {"poll", .replacement = wakeable_poll},
     {"__poll_chk", .replacement = wakeable_poll},
@@ -202,8 +168,6 @@ static const struct hook hooks[] = {
     {"pselect", .replacement = wakeable_pselect},
     {"epoll_wait", .replacement = wakeable_epoll_wait},
     {"epoll_pwait", .replacement = wakeable_epoll_pwait},
-    {"sem_timedwait", .replacement = wakeable_sem_timedwait},
-    {"sem_clockwait", .replacement = wakeable_sem_clockwait},
     {0},
 };
 

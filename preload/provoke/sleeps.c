@@ -1,5 +1,7 @@
-/* Sleeps and bare futex waits that another thread can cut short at once. */
+/* Sleeps, and timed waits on semaphores and bare futexes, that another thread can cut short at
+ * once. */
 #include "preload/adapters/hooks.h"
+#include "preload/core/locks.h"
 #include "preload/intercept/seccomp.h"
 #include "preload/provoke/waiters.h"
 
@@ -112,12 +114,48 @@ static long wakeable_syscall(long number, long word, long operation, long value,
                                                                           : result;
 }
 
+/* A post would be a token that the program never gave. glibc reads the deadline anew after each
+ * wake-up that brings no token, so the deadline is moved instead. */
+static void expire(void *object)
+{
+    struct semaphore_wait *wait = object;
+    STORE(wait->until.tv_sec, 0);
+    wake_futex(wait->semaphore);
+}
+
+static int wait_on_semaphore(sem_t *semaphore, clockid_t clock, const struct timespec *time,
+                             uintptr_t caller)
+{
+    lock_use(semaphore, LOCK_SEMAPHORE, TOUCH_LOCK, caller);
+    uint64_t deadline = deadline_at(clock, time);
+    struct waiter *waiter = deadline == NO_DEADLINE ? NULL : waiter_own();
+    if (!waiter || LOAD(waiter->state) != WAITER_IDLE)
+        return REAL(sem_clockwait)(semaphore, clock, time);
+    waiter_begin(expire, &waiter->timed, deadline, caller);
+    waiter->timed = (struct semaphore_wait){semaphore, true_time(time)};
+    int result = REAL(sem_clockwait)(semaphore, clock, &waiter->timed.until);
+    waiter_end(waiter);
+    return result;
+}
+
+static int wakeable_sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *time)
+{
+    return wait_on_semaphore(semaphore, clock, time, CALLER);
+}
+
+static int wakeable_sem_timedwait(sem_t *semaphore, const struct timespec *time)
+{
+    return wait_on_semaphore(semaphore, CLOCK_REALTIME, time, CALLER);
+}
+
 static const struct hook hooks[] = {
     {"clock_nanosleep", .replacement = wakeable_clock_nanosleep},
     {"nanosleep", .replacement = wakeable_nanosleep},
     {"thrd_sleep", .replacement = wakeable_thrd_sleep},
     {"usleep", .replacement = wakeable_usleep},
     {"sleep", .replacement = wakeable_sleep},
+    {"sem_timedwait", .replacement = wakeable_sem_timedwait},
+    {"sem_clockwait", .replacement = wakeable_sem_clockwait},
     {"syscall", .replacement = wakeable_syscall},
     {0},
 };

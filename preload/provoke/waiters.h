@@ -15,6 +15,11 @@ enum wake { WAKE_NONE, WAKE_EARLY, WAKE_WITH_CLOCK };
 
 #define NO_DEADLINE UINT64_MAX
 
+struct semaphore_wait {
+    sem_t *semaphore;
+    struct timespec until;
+};
+
 struct waiter {
     uint32_t state;   /* enum waiter_state */
     uint32_t wake;    /* enum wake */
@@ -24,11 +29,12 @@ struct waiter {
     uintptr_t caller;
     void (*poke)(void *); /* null: it looks at `wake` every few milliseconds */
     void *object;
-    uint64_t deadline;   /* on the true monotonic clock */
-    uint64_t extra_time; /* how far past the deadline its clock is to move */
-    sem_t sleep;         /* what a sleep waits on */
-    bool held;           /* just before a wait on a condition variable */
-    int hold_for;        /* the tid of the destructor that it is to be held for */
+    uint64_t deadline;           /* on the true monotonic clock */
+    uint64_t extra_time;         /* how far past the deadline its clock is to move */
+    sem_t sleep;                 /* what a sleep waits on */
+    struct semaphore_wait timed; /* not on the stack, which a handler may jump off */
+    bool held;                   /* just before a wait on a condition variable */
+    int hold_for;                /* the tid of the destructor that it is to be held for */
 
     /* The pausing thread's notes. */
     uint32_t woken_in_pause, woken_wait;
