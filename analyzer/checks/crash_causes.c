@@ -127,6 +127,49 @@ static struct cause *blame_python_thread(struct inquiry *inquiry, const struct c
     return cause;
 }
 
+static const char *destructor_in(const GPtrArray *frames)
+{
+    FOR_EACH (const struct frame, frame, frames)
+        if (frame->origin != ORIGIN_RUNTIME && frame->function && strstr(frame->function, "::~"))
+            return frame->function;
+    return NULL;
+}
+
+static const struct position *find_destructing(struct inquiry *inquiry, const struct crash *crash)
+{
+    FOR_EACH (const struct position, other, crash->others) {
+        if (destructor_in(position_frames(inquiry, other)))
+            return other;
+    }
+    return NULL;
+}
+
+/* An object turns back into its abstract base while its destructor still runs, wherever it lives.
+ */
+static struct cause *blame_dying_object(struct inquiry *inquiry, const struct crash *crash)
+{
+    const struct position *other =
+        frames_find(crash->frames, "__cxa_pure_virtual") ? find_destructing(inquiry, crash) : NULL;
+    if (!other)
+        return NULL;
+    const GPtrArray *frames = position_frames(inquiry, other);
+    struct cause *cause = cause_new(inquiry, KIND_USE_AFTER_DESTROY, SEVERITY_ERROR,
+                                    user_identity(inquiry, &other->actor, frames),
+                                    user_identity(inquiry, &crash->actor, crash->frames));
+    cause_explain(
+        cause,
+        say(inquiry, "%s made a pure virtual call, probably on the object that %s was destroying",
+            user_name(inquiry, &crash->actor, crash->frames), destructor_in(frames)),
+        NULL, "Stop and join the thread in the most derived class's destructor, or before it.");
+    cause_add_stack(cause, ROLE_DESTROY,
+                    say(inquiry, "Being destroyed by %s%s", thread_label(inquiry, &other->actor),
+                        teardown_clause(&other->actor)),
+                    frames);
+    cause_add_thread_start(inquiry, cause, ROLE_CREATE, &crash->actor);
+    cause->only_by_crash = true;
+    return cause;
+}
+
 /* The pointer that was cleared had most likely been freed, and by a function that cleans up. */
 static int likelihood_of(const struct record_handler *handler)
 {
@@ -187,6 +230,8 @@ struct cause *crash_find_cause(struct inquiry *inquiry, const struct crash *cras
         cause = blame_python_thread(inquiry, crash);
     if (!cause)
         cause = blame_joinable_thread(inquiry, crash);
+    if (!cause)
+        cause = blame_dying_object(inquiry, crash);
     if (!cause && !(crash->flags & (CRASH_SENT | CRASH_STACK_OVERFLOW)))
         cause = causes_find(inquiry, leads_to_crash, crash);
     /* An abort or an exit on a thread whose time was bent is how a watchdog dies. */

@@ -1,6 +1,8 @@
 /* A death by signal: it joins the finding that it follows from, or is a finding of its own. */
 #include "analyzer/checks/crashes.h"
 
+#include "analyzer/checks/statics.h"
+
 #include <signal.h>
 #include <string.h>
 
@@ -103,6 +105,38 @@ static const char *hint_for(const struct crash *crash, const char *teardown)
                : "Start at the innermost frame of the program: no broken lifetime led to it.";
 }
 
+static bool runs_method_of(const struct crash *crash, const char *destructor)
+{
+    const char *tilde = g_strrstr(destructor, "::~");
+    FOR_EACH (const struct frame, frame, crash->frames)
+        if (tilde && frame->origin != ORIGIN_RUNTIME && frame->function &&
+            strcmp(frame->function, destructor) != 0 &&
+            strncmp(frame->function, destructor, (size_t)(tilde - destructor) + strlen("::")) == 0)
+            return true;
+    return false;
+}
+
+/* A dead object that checks its own state fails an assertion, and touches no grave. */
+static void suggest_dead_static(struct inquiry *inquiry, struct cause *cause,
+                                const struct crash *crash)
+{
+    FOR_EACH_OWN(struct record_handler, handler, inquiry, RECORD_HANDLER)
+    {
+        inquiry_spend(inquiry, STEPS_PER_NAME);
+        struct address function = record_address(inquiry->record, handler->function);
+        const struct symbol *destructor =
+            function.module ? symbols_find(inquiry->symbols, function) : NULL;
+        if (!destructor || !had_ended(handler, crash->at, ONCE_RETURNED) ||
+            !runs_method_of(crash, destructor->name) || !handler_object(inquiry, handler))
+            continue;
+        cause_add_detail(cause, say(inquiry, "Perhaps it was using %s, whose destructor had run.",
+                                    handler_object(inquiry, handler)->name));
+        cause_add_stack(cause, ROLE_CONTEXT, "That static was constructed",
+                        frames_of(inquiry, handler->registered));
+        return;
+    }
+}
+
 static struct cause *report_bare(struct inquiry *inquiry, const struct crash *crash)
 {
     const char *signal = signal_name(inquiry, crash->signal);
@@ -124,6 +158,7 @@ static struct cause *report_bare(struct inquiry *inquiry, const struct crash *cr
             ? say(inquiry, "%s crashed%s with %s", subject, during, describe_death(inquiry, crash))
             : say(inquiry, "%s tried to end the process%s", subject, during);
     cause_explain(cause, summary, NULL, hint_for(crash, teardown));
+    suggest_dead_static(inquiry, cause, crash);
     if (!crash->frames->len)
         cause_add_detail(cause, "exitsan's library did not see the signal: it was blocked, its "
                                 "handler was set by a raw "

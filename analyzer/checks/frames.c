@@ -1,5 +1,6 @@
 #include "analyzer/checks/frames.h"
 
+#include "analyzer/symbols/names.h"
 #include "analyzer/symbols/origin.h"
 
 #include <fnmatch.h>
@@ -63,11 +64,42 @@ static bool add_jumps_from(struct naming *naming, struct address function)
     return count;
 }
 
+/* A library's function that ends in a jump, say to pthread_mutex_destroy, leaves no frame either.
+ */
+static void restore_import(struct naming *naming, const char *import)
+{
+    struct inquiry *inquiry = naming->inquiry;
+    g_autofree char *name = name_from_symbol(import, NAME_OF_CODE);
+    if (!inquiry->record || g_strcmp0(name, naming->callee) == 0 ||
+        g_str_has_prefix(name, "operator ") ||
+        origin_of_code(ORIGIN_PROGRAM, name, NULL) == ORIGIN_RUNTIME)
+        return;
+    FOR_EACH (const void, entry, record_all(inquiry->record, RECORD_MODULE)) {
+        const struct module *module =
+            record_module(inquiry->record, record_ref_of(inquiry->record, entry));
+        const struct symbol *symbol =
+            module ? symbols_find_named(inquiry->symbols, module, import) : NULL;
+        if (!symbol)
+            continue;
+        if (origin_of_module(module) == ORIGIN_PROGRAM)
+            add_jumps_from(naming, (struct address){module, symbol->offset});
+        return;
+    }
+    /* A record lists only the modules that some address lies in. */
+    struct frame *frame = frame_new();
+    frame->function = g_steal_pointer(&name);
+    frame->origin = ORIGIN_LIBRARY;
+    g_ptr_array_add(naming->frames, frame);
+}
+
 /* A direct call of one function, with another's frame above it, means that the first jumped. */
 static void restore_tail_call(struct naming *naming, struct address call)
 {
     uint64_t called = symbols_find_callee(naming->inquiry->symbols, call);
-    if (add_jumps_from(naming, (struct address){call.module, called}))
+    const char *import = called ? NULL : symbols_find_import(naming->inquiry->symbols, call);
+    if (import)
+        restore_import(naming, import);
+    if (import || add_jumps_from(naming, (struct address){call.module, called}))
         return;
     /* It jumped through a pointer, so only the function is known. */
     struct address callee = {call.module, 0};

@@ -78,10 +78,11 @@ static enum answer locks_std_mutex(struct inquiry *inquiry, const struct record_
     const struct variable *variable = symbols_describe_variable(inquiry->symbols, address);
     if (variable && variable->behind_storage)
         return ANSWER_NO;
-    if (frames_find(frames_of(inquiry, touch->stack), "std::mutex::*lock|std::__1::mutex::*lock"))
+    if (frames_find(frames_of(inquiry, touch->stack), "std::*mutex::*lock"))
         return ANSWER_YES;
     if (variable)
-        return g_strcmp0(variable->type, "std::mutex") == 0 ? ANSWER_YES : ANSWER_NO;
+        return variable->type && g_pattern_match_simple("std::*mutex", variable->type) ? ANSWER_YES
+                                                                                       : ANSWER_NO;
     const struct record_stack *stack = record_get(inquiry->record, touch->stack, RECORD_STACK);
     for (uint32_t i = 0, asked = 0; stack && i < stack->depth && asked < 2; i++) {
         struct address site = record_address(inquiry->record, stack->frames[i]);

@@ -20,6 +20,17 @@ static char *confirming_command(const struct record_slot *slot)
     return g_string_free(command, false);
 }
 
+/* A handler that has signalled or waited first has most likely told its threads to stop. */
+static bool follows_handshake(const struct inquiry *inquiry, const struct record_touch *destroy)
+{
+    FOR_EACH_OWN(struct record_touch, touch, inquiry, RECORD_TOUCH)
+    if (touch->actor.handler == destroy->actor.handler && touch->action == TOUCH_LOCK &&
+        (touch->lock == LOCK_CONDVAR || touch->lock == LOCK_SEMAPHORE) &&
+        touch->first_at < destroy->last_at)
+        return true;
+    return false;
+}
+
 /* A static lock that an exit handler destroyed by a call, and that nothing set up again. */
 static bool find_destroyed_lock(struct inquiry *inquiry, record_place place, record_time at,
                                 struct dead_thing *thing)
@@ -29,7 +40,8 @@ static bool find_destroyed_lock(struct inquiry *inquiry, record_place place, rec
         if (!touch->head.inherited && touch->first_at < at &&
             (!latest || touch->last_at > latest->last_at))
             latest = touch;
-    if (!latest || latest->action != TOUCH_DESTROY || !handler_of(inquiry, &latest->actor))
+    if (!latest || latest->action != TOUCH_DESTROY || !handler_of(inquiry, &latest->actor) ||
+        follows_handshake(inquiry, latest))
         return false;
     struct record_grave *grave = inquiry_allocate(inquiry, sizeof *grave);
     *grave =

@@ -6,6 +6,7 @@
 #include "analyzer/supervise/zeromq.h"
 
 #include <math.h>
+#include <string.h>
 #include <unistd.h>
 
 /* A longer chain of waits is a cycle. */
@@ -31,11 +32,22 @@ static bool awaits_outside(const struct look *look, const struct thread_activity
     return target && g_hash_table_contains(look->settings->outside, target);
 }
 
+static bool awaits_armed_timer(const struct thread_activity *thread)
+{
+    g_autofree char *target = target_of(thread);
+    if (g_strcmp0(target, "anon_inode:[timerfd]") != 0)
+        return false;
+    g_autofree char *name = g_strdup_printf("fdinfo/%d", thread->status.wait.descriptor);
+    g_autofree char *state = procfs_read(thread->tid, name, NULL);
+    return !state || !strstr(state, "it_value: (0, 0)");
+}
+
 /* For a thread that is waited for, any sign of life will do. */
 static bool shows_life(const struct look *look, const struct thread_activity *thread)
 {
     return thread->woke || thread_is_stopped(thread) ||
-           thread->status.wait.stance != STANCE_BLOCKED || awaits_outside(look, thread);
+           thread->status.wait.stance != STANCE_BLOCKED || awaits_outside(look, thread) ||
+           awaits_armed_timer(thread);
 }
 
 static bool process_shows_life(const struct look *look, int pid)

@@ -235,6 +235,14 @@ static uint64_t target_past_stub(struct binary *binary, struct instruction trans
     return target_of(binary, transfer);
 }
 
+const char *code_find_import(struct binary *binary, uint64_t call_site)
+{
+    struct instruction call = call_before(binary, call_site + 1);
+    if (call.target && binary_find_symbol(binary, call.target))
+        return NULL;
+    return call.target ? code_import_at(binary, call.target) : import_in_slot(binary, call.slot);
+}
+
 uint64_t code_find_callee(struct binary *binary, uint64_t call_site)
 {
     return target_past_stub(binary, call_before(binary, call_site + 1));

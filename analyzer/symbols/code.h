@@ -9,6 +9,7 @@ enum answer code_only_returns(struct binary *binary, uint64_t function);
 enum answer code_throws_system_error(struct binary *binary, uint64_t call_site);
 bool code_frame_size(struct binary *binary, uint64_t offset, uint64_t *size);
 enum answer code_follows_call(struct binary *binary, uint64_t offset, uint64_t *callee);
+const char *code_find_import(struct binary *binary, uint64_t call_site);
 uint64_t code_find_callee(struct binary *binary, uint64_t call_site);
 size_t code_find_tail_calls(struct binary *binary, uint64_t function, const char *inner,
                             uint64_t jumps[MOST_TAIL_CALLS]);

@@ -176,6 +176,11 @@ void symbols_describe_script(struct symbols *symbols, const char *function, cons
     g_ptr_array_add(frames, frame);
 }
 
+const char *symbols_find_import(struct symbols *symbols, struct address call_site)
+{
+    return code_find_import(binary_of(symbols, call_site.module), call_site.offset);
+}
+
 uint64_t symbols_find_callee(struct symbols *symbols, struct address call_site)
 {
     return code_find_callee(binary_of(symbols, call_site.module), call_site.offset);

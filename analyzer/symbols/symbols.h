@@ -44,6 +44,8 @@ void symbols_describe_code(struct symbols *symbols, struct address code, GPtrArr
 void symbols_describe_script(struct symbols *symbols, const char *function, const char *file,
                              unsigned line, GPtrArray *frames);
 
+/* The mangled name of the function that `call_site` calls through an import slot, or null. */
+const char *symbols_find_import(struct symbols *symbols, struct address call_site);
 /* The offset of the function that is called at `call_site`; 0 unless it is in the same module. */
 uint64_t symbols_find_callee(struct symbols *symbols, struct address call_site);
 

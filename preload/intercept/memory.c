@@ -1,10 +1,12 @@
 /* Giving memory back, and protecting it. */
 #include "preload/core/heap.h"
 #include "preload/core/image.h"
+#include "preload/core/settings.h"
 #include "preload/core/stacks.h"
 #include "preload/core/teardown.h"
 #include "preload/core/threads.h"
 #include "preload/core/touches.h"
+#include "preload/provoke/provoke.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -17,6 +19,8 @@ static NOINLINE __attribute__((cold)) void checked_free(void *block, uintptr_t c
     int error = errno;
     (void)REAL(free);
     heap_free(block, caller);
+    if (unlikely(settings.provoke_threads) && block)
+        provoke_after_free();
     errno = error;
 }
 

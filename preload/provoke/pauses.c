@@ -155,6 +155,35 @@ void provoke_after_handler(const struct record_handler *handler)
         pause_within_budget(has_suspect, true);
 }
 
+static bool joinable_thread_naps(void)
+{
+    for (uint32_t id = threads_count(); id; id--) {
+        const struct record_thread *thread = other_live_thread(id);
+        const struct waiter *waiter = thread ? waiter_of(id) : NULL;
+        if (waiter && !(LOAD(thread->flags) & THREAD_DETACHED) &&
+            LOAD(waiter->state) != WAITER_IDLE && waiter->deadline != NO_DEADLINE)
+            return true;
+    }
+    return false;
+}
+
+/* A handler may free what a thread uses and then join it, as members declared after a std::jthread
+ * do. Its 1st, 2nd, 4th and so on are followed by a pause, from a budget of their own. */
+void provoke_after_free(void)
+{
+    static THREAD_LOCAL record_ref handler;
+    static THREAD_LOCAL uint32_t frees;
+    static uint64_t spent;
+    frees = SWAP(handler, self.actor.handler) == self.actor.handler ? frees + 1 : 1;
+    if (!handler || frees & (frees - 1) || spent >= BUDGET / 3 || !may_pause() ||
+        !joinable_thread_naps() || SWAP(pausing, true))
+        return;
+    uint64_t start = platform_monotonic_ns();
+    wake_and_settle((struct pause){.how = WAKE_EARLY, .periodic_only = true}, BUDGET / 3);
+    spent += platform_monotonic_ns() - start;
+    STORE(pausing, false);
+}
+
 void provoke_after_teardown(const struct record_teardown *teardown)
 {
     /* Programs end ZeroMQ contexts all the time, beside threads that have nothing to do with them.

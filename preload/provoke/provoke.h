@@ -9,6 +9,7 @@ struct condvar_wait;
 
 void provoke_before_handler(const void *object);
 void provoke_after_handler(const struct record_handler *handler);
+void provoke_after_free(void);
 /* A finalize call has returned, or dlclose has unmapped something. */
 void provoke_after_teardown(const struct record_teardown *teardown);
 void provoke_after_lock_destroyed(const void *lock);

@@ -1,8 +1,11 @@
 // Each of these exits takes twice the hang timeout, and makes progress of one kind throughout.
 // CASES: computes sleeps timed_wait many_handlers joins_worker waits_for_lock waits_for_child
-// CASES: moves_data
+// CASES: moves_data timer_descriptor
 // OPTIONS: --hang-timeout=400ms
 #include "common.h"
+
+#include <stdint.h>
+#include <sys/timerfd.h>
 
 enum { DURATION_MS = 800, STEPS = 16, STEP_US = DURATION_MS * 1000 / STEPS };
 
@@ -10,6 +13,15 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static sem_t signalled;
 
 static void take_step(void) { usleep(STEP_US); }
+
+static void read_timer(void)
+{
+    int timer = timerfd_create(CLOCK_MONOTONIC, 0);
+    struct itimerspec once = {.it_value = after_ms(CLOCK_MONOTONIC, DURATION_MS)};
+    uint64_t expiries;
+    REQUIRE(timerfd_settime(timer, TFD_TIMER_ABSTIME, &once, NULL) == 0);
+    REQUIRE(read(timer, &expiries, sizeof expiries) == sizeof expiries);
+}
 
 static void *compute(void *unused)
 {
@@ -44,6 +56,8 @@ static void finish(void)
         compute(NULL);
     if (is_case("sleeps"))
         usleep(DURATION_MS * 1000);
+    if (is_case("timer_descriptor"))
+        read_timer();
     if (is_case("timed_wait"))
         sem_timedwait(&signalled, &deadline);
     if (is_case("joins_worker"))
