@@ -235,7 +235,6 @@ void dead_tell(struct inquiry *inquiry, struct cause *cause, const struct dead_t
 {
     const struct record_handler *handler = thing->handler;
     cause->thing = dead_name(inquiry, thing);
-    cause->ended = thing->grave ? thing->grave->ended : 0;
     cause->destroyer = handler;
     cause->user = handler_of(inquiry, user);
     cause->actor = *user;
@@ -250,8 +249,10 @@ void dead_tell(struct inquiry *inquiry, struct cause *cause, const struct dead_t
         ->minor = by_order && !thing->grave;
     if (!cause->user)
         cause_add_thread_start(inquiry, cause, ROLE_CREATE, user);
-    if (thing->grave)
+    if (thing->grave) {
+        cause->ended = thing->grave->ended;
         cause_add_stack(cause, ROLE_CREATE, "Created", frames_of(inquiry, thing->grave->created));
+    }
     if (!handler)
         return;
     const char *title = handler->object ? "Constructed" : "Its exit handler was registered";

@@ -116,6 +116,11 @@ static bool has_used_lock(const struct position *position, record_place lock)
     return false;
 }
 
+static bool awaits_signal(struct inquiry *inquiry, const struct position *position)
+{
+    return frames_find(position_frames(inquiry, position), "pause|*sigsuspend|sigwait*");
+}
+
 /* A condition variable, a semaphore or a lock that readers hold does not say who should act. It is
  * a fair guess where all the program's other threads, or all that have used the lock, were started
  * at one place. */
@@ -127,7 +132,8 @@ static const struct position *guess_waker(struct inquiry *inquiry, const struct 
     FOR_EACH (const struct position, other, hang->positions) {
         const struct frame *starter = frames_subject(frames_of(inquiry, other->actor.started));
         if (other == hang->waiter || !starter || starter->origin != ORIGIN_PROGRAM ||
-            (among_users && !(waiter && has_used_lock(other, waiter->wait.place))))
+            (among_users ? !(waiter && has_used_lock(other, waiter->wait.place))
+                         : awaits_signal(inquiry, other)))
             continue;
         if (suspect &&
             strcmp(starter_of(inquiry, &suspect->actor), starter_of(inquiry, &other->actor)) != 0)
