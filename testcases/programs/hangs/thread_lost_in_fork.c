@@ -26,7 +26,7 @@ int main(void)
     pid_t child = fork();
     if (child == 0)
         FIXED ? _exit(0) : exit(0);
+    child_status(child); // before the join, after which the parent's record forgets the thread
     sem_post(&forked);
     pthread_join(collector, NULL);
-    child_status(child);
 }
