@@ -4,7 +4,7 @@
 
 #include <glib.h>
 
-/* Walks a GPtrArray, which may be null. */
+/* Walks a GPtrArray, which may be null. `array` is evaluated at every step. */
 #define FOR_EACH(type, item, array)                                                              \
     for (type **item##_at = (array) ? (type **)(array)->pdata : NULL, *item = NULL;              \
          item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \

@@ -1,6 +1,6 @@
 #include "analyzer/checks/lookup.h"
 
-#include "reports/finding.h"
+#include "common/lists.h"
 
 #include <string.h>
 
@@ -11,6 +11,7 @@ static const struct {
 } keys[LOOKUPS] = {
     [THREADS_BY_TID] = {RECORD_THREAD, FIELD(record_thread, actor.tid)},
     [HANDLERS_BY_FUNCTION] = {RECORD_HANDLER, FIELD(record_handler, function)},
+    [LATE_HANDLERS_BY_OBJECT] = {RECORD_HANDLER, FIELD(record_handler, object)},
     [SETUPS_BY_PLACE] = {RECORD_TOUCH, FIELD(record_touch, place)},
     [STANDINGS_BY_CAUSE] = {RECORD_STANDING, FIELD(record_standing, cause)},
     [CRASHES_BY_STACK] = {RECORD_CRASH, FIELD(record_crash, stack)},
@@ -22,10 +23,22 @@ static bool is_setup(const struct record_touch *touch)
            touch->action == TOUCH_DESTROY_BUSY;
 }
 
+static record_time first_handler_return(const struct record *record)
+{
+    record_time first = UINT64_MAX;
+    FOR_EACH (const struct record_handler, handler, record_all(record, RECORD_HANDLER))
+        if (handler->returned_at)
+            first = MIN(first, handler->returned_at);
+    return first;
+}
+
 static GHashTable *make_table(const struct record *record, enum lookup lookup)
 {
     GHashTable *table = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    record_time late = lookup == LATE_HANDLERS_BY_OBJECT ? first_handler_return(record) : 0;
     FOR_EACH (char, entry, record_all(record, keys[lookup].type)) {
+        if (late && ((const struct record_handler *)entry)->registered_at < late)
+            continue;
         if (lookup == SETUPS_BY_PLACE && !is_setup((const struct record_touch *)entry))
             continue;
         uint64_t key = 0;

@@ -64,9 +64,9 @@ static bool was_rebuilt(struct inquiry *inquiry, const struct use *use)
 {
     const struct record_handler *first = use->thing.handler;
     const char *accessor = subject_of(inquiry, frames_of(inquiry, first->registered));
-    FOR_EACH_OWN(struct record_handler, second, inquiry, RECORD_HANDLER)
-    {
-        if (second->object || second->registered_at < first->returned_at ||
+    const GPtrArray *late = inquiry_find(inquiry, LATE_HANDLERS_BY_OBJECT, 0);
+    FOR_EACH (const struct record_handler, second, late) {
+        if (second->head.inherited || second->registered_at < first->returned_at ||
             second->registered_at > use->touch->last_at)
             continue;
         FOR_EACH (const struct frame, frame, frames_of(inquiry, second->registered))
