@@ -43,3 +43,12 @@ def test_damage_gets_a_report_or_a_reason(source, exitsan, sanitized):
         assert outcome.status in (0, 66, 125), str(outcome)
         assert outcome.stderr if outcome.status == 125 else outcome.report
         victim.write_bytes(intact)
+
+
+def test_a_negative_pid_is_refused_and_never_reaches_a_report(exitsan):
+    run = exitsan.run("true")
+    [slots] = run.records.glob("*.slots")
+    pid = run.report["processes"][0]["pid"].to_bytes(4, "little")
+    slots.write_bytes(slots.read_bytes().replace(pid, b"\xff" * 4))
+    outcome = exitsan.report(run.records)
+    assert (outcome.status, "damaged" in outcome.stderr) == (125, True)

@@ -53,6 +53,41 @@ def test_past_the_limit_the_report_says_so_and_accuses_nobody(exitsan, cc):
     assert any("37" in spot and "pool" in spot for spot in outcome.report["blind_spots"])
 
 
+# More threads than have a stripe of the ledger to themselves pass entries to each other.
+CROWD = """
+    #include <exitsan.h>
+    #include <pthread.h>
+    enum { THREADS = 40, TURNS = 20000 };
+    static char pool;
+    static long passed;
+    static void *pass_on(void *first)
+    {
+        for (long entry = (long)first; entry < (long)first + 8 * TURNS; entry += 8) {
+            EXITSAN_POOL_ACQUIRE(&pool, entry);
+            long taken = __atomic_exchange_n(&passed, entry, __ATOMIC_ACQ_REL);
+            if (taken)
+                EXITSAN_POOL_RELEASE(&pool, taken);
+        }
+        return first;
+    }
+    int main(void)
+    {
+        pthread_t threads[THREADS];
+        EXITSAN_POOL_CREATE(&pool, "batons");
+        for (long i = 0; i < THREADS; i++)
+            pthread_create(&threads[i], NULL, pass_on, (void *)(8 + 8 * TURNS * i));
+        for (long i = 0; i < THREADS; i++)
+            pthread_join(threads[i], NULL);
+        EXITSAN_POOL_DESTROY(&pool);
+    }
+"""
+
+
+def test_a_crowd_of_threads_keeps_exact_books(exitsan, cc):
+    outcome = exitsan.run(cc.c(CROWD))
+    assert "an entry" in outcome.only("error", "dangling-pool-entry")["summary"]
+
+
 RANKS = """
     #include <mpi.h>
     #include <string.h>

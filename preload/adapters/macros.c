@@ -22,6 +22,19 @@ static void destroy_pool(uintptr_t address, uintptr_t caller)
         ledger_set_state(pool, OWNER_ENDED, stack_here(caller));
 }
 
+/* Kept apart, or the frequent events would share its indirect jump. */
+static NOINLINE void note_rare_event(int event, uintptr_t pool, const char *name, uintptr_t caller)
+{
+    if (event == EXITSAN_ON_POOL_CREATE)
+        ledger_open(LEDGER_POOL, pool, name, stack_here(caller));
+    else if (event == EXITSAN_ON_POOL_DESTROY)
+        destroy_pool(pool, caller);
+    else if (event == EXITSAN_ON_TEARDOWN_BEGIN)
+        teardown_begin(TEARDOWN_NAMED, name, stack_here(caller));
+    else if (event == EXITSAN_ON_TEARDOWN_END)
+        end_named_teardown();
+}
+
 EXPORT void exitsan_event(int event, uintptr_t pool, uintptr_t entry, const char *name)
 {
     if (!record_ready())
@@ -30,12 +43,6 @@ EXPORT void exitsan_event(int event, uintptr_t pool, uintptr_t entry, const char
         ledger_pool_acquire(pool, entry, stack_here(CALLER));
     else if (event == EXITSAN_ON_POOL_RELEASE)
         ledger_release(pool, entry, CALLER);
-    else if (event == EXITSAN_ON_POOL_CREATE)
-        ledger_open(LEDGER_POOL, pool, name, stack_here(CALLER));
-    else if (event == EXITSAN_ON_POOL_DESTROY)
-        destroy_pool(pool, CALLER);
-    else if (event == EXITSAN_ON_TEARDOWN_BEGIN)
-        teardown_begin(TEARDOWN_NAMED, name, stack_here(CALLER));
-    else if (event == EXITSAN_ON_TEARDOWN_END)
-        end_named_teardown();
+    else
+        note_rare_event(event, pool, name, CALLER);
 }

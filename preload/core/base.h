@@ -15,6 +15,7 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define EXPORT __attribute__((visibility("default")))
+#define FLATTEN __attribute__((flatten))
 #define NOINLINE __attribute__((noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 

@@ -12,7 +12,8 @@ enum {
     OWNER_BUCKETS = 4096,
     OWNER_WAYS = 16,
     OWNERS = OWNER_BUCKETS * OWNER_WAYS,
-    STRIPES = 16,
+    PRIVATE_STRIPES = 16,
+    STRIPES = 2 * PRIVATE_STRIPES,
     BUCKET_LOCKED = 1, /* refs are aligned, so their lowest bit is free */
     LONGEST_NAME = 100,
 };
@@ -20,7 +21,7 @@ enum {
 /* Threads write different stripes, so that a busy pool shares no cache line but its entries'. */
 struct table {
     struct {
-        _Alignas(64) record_ref spare;
+        _Alignas(128) record_ref spare;
         int32_t entries;
     } stripes[STRIPES];
     record_ref owners[OWNERS];
@@ -42,9 +43,43 @@ static struct table *existing_table(void)
     return record_exists() ? LOAD(table_memory) : NULL;
 }
 
-static unsigned own_stripe(void)
+/* The first threads each have a stripe to themselves, which needs no atomic operation. The others,
+ * and a signal handler that has interrupted the use of one, share the rest. */
+static THREAD_LOCAL volatile bool in_private_stripe;
+
+static unsigned enter_stripe(void)
 {
-    return thread_actor()->number % STRIPES;
+    unsigned stripe = self.actor.number == 1 ? 0 : self.thread ? self.thread->id : STRIPES;
+    if (unlikely(stripe >= PRIVATE_STRIPES || in_private_stripe))
+        return PRIVATE_STRIPES + self.actor.number % (STRIPES - PRIVATE_STRIPES);
+    in_private_stripe = true;
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    return stripe;
+}
+
+static void leave_stripe(unsigned stripe)
+{
+    __atomic_signal_fence(__ATOMIC_SEQ_CST);
+    if (likely(stripe < PRIVATE_STRIPES))
+        in_private_stripe = false;
+}
+
+static void add_in_stripe(unsigned stripe, int32_t *count, int32_t change)
+{
+    if (likely(stripe < PRIVATE_STRIPES))
+        STORE(*count, PEEK(*count) + change);
+    else
+        ADD(*count, change);
+}
+
+static struct record_entry *swap_spare(struct table *table, unsigned stripe, record_ref given)
+{
+    record_ref *spare = &table->stripes[stripe].spare;
+    if (unlikely(stripe >= PRIVATE_STRIPES))
+        return record_at(SWAP(*spare, given));
+    record_ref taken = *spare;
+    *spare = given;
+    return record_at(taken);
 }
 
 /* Owners */
@@ -119,8 +154,8 @@ static bool enlist(struct table *table, struct record_owner *owner)
     return true;
 }
 
-struct record_owner *ledger_open(enum ledger_kind kind, uintptr_t address, const char *name,
-                                 record_ref stack)
+NOINLINE struct record_owner *ledger_open(enum ledger_kind kind, uintptr_t address,
+                                          const char *name, record_ref stack)
 {
     struct record_owner *owner = record_new(sizeof *owner);
     struct table *table = owner ? lazy_table(&table_memory, sizeof *table) : NULL;
@@ -159,7 +194,7 @@ void ledger_set_state(struct record_owner *owner, enum owner_state state, record
     STORE(owner->state, state);
 }
 
-void ledger_note_call(const struct record_owner *owner, record_ref stack)
+NOINLINE void ledger_note_call(const struct record_owner *owner, record_ref stack)
 {
     if (!owner || LOAD(owner->state) != OWNER_ENDED)
         return;
@@ -185,14 +220,21 @@ static record_ref *entry_bucket(struct table *table, uintptr_t scope, uintptr_t 
     return &table->buckets[(spread + hash_add(0, scope)) % ENTRY_BUCKETS];
 }
 
+/* Gives the chain's first ref, or BUCKET_LOCKED if another has the bucket. */
+static record_ref try_bucket(record_ref *bucket)
+{
+    record_ref first = PEEK(*bucket) & ~(record_ref)BUCKET_LOCKED;
+    return likely(REPLACE(*bucket, first, first | BUCKET_LOCKED)) ? first : BUCKET_LOCKED;
+}
+
 /* The holder may be this very thread, under a signal handler, so the wait has a bound. A lost event
  * could make any entry look dangling, and so spoils every owner. */
-static bool lock_bucket(record_ref *bucket, record_ref *first)
+static NOINLINE record_ref wait_for_bucket(record_ref *bucket)
 {
     for (int tries = 0; tries < 2000; tries++) {
-        *first = PEEK(*bucket) & ~(record_ref)BUCKET_LOCKED;
-        if (likely(REPLACE(*bucket, *first, *first | BUCKET_LOCKED)))
-            return true;
+        record_ref first = try_bucket(bucket);
+        if (first != BUCKET_LOCKED)
+            return first;
         if (tries >= 100)
             platform_sleep(MILLISECOND / 20);
     }
@@ -201,7 +243,14 @@ static bool lock_bucket(record_ref *bucket, record_ref *first)
         if (LOAD(table->owners[i]))
             ((struct record_owner *)record_at(table->owners[i]))->incomplete = true;
     record_dropped(DROP_LEDGER);
-    return false;
+    return BUCKET_LOCKED;
+}
+
+static bool lock_bucket(record_ref *bucket, record_ref *first)
+{
+    record_ref found = try_bucket(bucket);
+    *first = likely(found != BUCKET_LOCKED) ? found : wait_for_bucket(bucket);
+    return *first != BUCKET_LOCKED;
 }
 
 /* The link that leads to the entry, or the chain's last. */
@@ -213,14 +262,15 @@ static record_ref *find_link(record_ref *link, uintptr_t scope, uintptr_t addres
     return link;
 }
 
-static void count_held(struct table *table, const struct record_owner *owner, int32_t change)
+static void count_held(struct table *table, unsigned stripe, const struct record_owner *owner,
+                       int32_t change)
 {
     uint32_t index = LOAD(owner->index);
     if (index < OWNERS)
-        ADD(table->held[own_stripe()][index], change);
+        add_in_stripe(stripe, &table->held[stripe][index], change);
 }
 
-static bool is_full(struct table *table)
+static NOINLINE bool is_full(struct table *table)
 {
     int32_t entries = 0;
     for (int stripe = 0; stripe < STRIPES; stripe++)
@@ -228,27 +278,32 @@ static bool is_full(struct table *table)
     return entries >= MOST_ENTRIES;
 }
 
-static struct record_entry *new_entry(struct table *table, bool detailed)
+static struct record_entry *new_entry(struct table *table, const struct record_owner *owner,
+                                      bool detailed)
 {
-    unsigned stripe = own_stripe();
-    struct record_entry *entry = detailed ? NULL : record_at(SWAP(table->stripes[stripe].spare, 0));
-    if (entry || is_full(table))
-        return entry;
-    entry = record_new(sizeof *entry + (detailed ? sizeof *entry->detail : 0));
-    if (entry)
-        ADD(table->stripes[stripe].entries, 1);
+    unsigned stripe = enter_stripe();
+    struct record_entry *entry = detailed ? NULL : swap_spare(table, stripe, 0);
+    if (unlikely(!entry) && !is_full(table)) {
+        entry = record_new(sizeof *entry + (detailed ? sizeof *entry->detail : 0));
+        add_in_stripe(stripe, &table->stripes[stripe].entries, entry != NULL);
+    }
+    count_held(table, stripe, owner, entry != NULL);
+    leave_stripe(stripe);
     return entry;
 }
 
 static void free_entry(struct table *table, struct record_entry *entry)
 {
-    unsigned stripe = own_stripe();
-    count_held(table, record_at(entry->owner), -1);
+    unsigned stripe = enter_stripe();
+    count_held(table, stripe, record_at(entry->owner), -1);
     record_ref ref = record_publish(entry, RECORD_INCOMPLETE);
-    if (entry->head.size == sizeof *entry && REPLACE(table->stripes[stripe].spare, 0, ref))
-        return;
-    SUBTRACT(table->stripes[stripe].entries, 1);
-    record_recycle(entry);
+    if (entry->head.size == sizeof *entry)
+        entry = swap_spare(table, stripe, ref);
+    if (unlikely(entry)) {
+        add_in_stripe(stripe, &table->stripes[stripe].entries, -1);
+        record_recycle(entry);
+    }
+    leave_stripe(stripe);
 }
 
 struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope, uintptr_t address,
@@ -257,6 +312,7 @@ struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope,
     struct table *table = existing_table();
     record_ref *bucket = owner && table ? entry_bucket(table, scope, address) : NULL;
     record_ref first;
+    int tid = likely(self.actor.tid) ? self.actor.tid : thread_actor()->tid;
     if (!bucket || !lock_bucket(bucket, &first))
         return NULL;
     record_ref *link = find_link(&first, scope, address);
@@ -267,7 +323,7 @@ struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope,
     } else {
         /* An earlier owner's entry leaves the chain, and stays in the record. */
         record_ref next = entry ? entry->next : 0;
-        if ((entry = new_entry(table, detailed))) {
+        if ((entry = new_entry(table, owner, detailed))) {
             entry->flags = entry->last_acquired = entry->released = entry->audit = 0;
             entry->address = address;
             entry->scope = scope;
@@ -275,9 +331,8 @@ struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope,
             entry->owner = record_ref_of(owner);
             entry->references = 1;
             entry->acquired = stack;
-            entry->tid = self.actor.tid;
+            entry->tid = tid;
             entry->test = detailed ? image_current_test() : 0;
-            count_held(table, owner, 1);
             *link = record_publish(entry, RECORD_ENTRY);
         } else {
             owner->incomplete = true;
@@ -288,7 +343,7 @@ struct record_entry *ledger_acquire(struct record_owner *owner, uintptr_t scope,
     return entry;
 }
 
-void ledger_pool_acquire(uintptr_t pool, uintptr_t address, record_ref stack)
+FLATTEN void ledger_pool_acquire(uintptr_t pool, uintptr_t address, record_ref stack)
 {
     struct record_owner *owner = ledger_find(LEDGER_POOL, pool);
     if (unlikely(owner && LOAD(owner->state) == OWNER_ENDED))
@@ -321,7 +376,7 @@ static struct record_entry *look_up(uintptr_t scope, uintptr_t address, enum rem
     return entry;
 }
 
-void ledger_release(uintptr_t scope, uintptr_t address, uintptr_t caller)
+FLATTEN void ledger_release(uintptr_t scope, uintptr_t address, uintptr_t caller)
 {
     struct record_entry *entry = look_up(scope, address, REMOVE_REFERENCE);
     record_progress();

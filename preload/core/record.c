@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { LARGEST_RECYCLED = 512 };
+enum { LARGEST_RECYCLED = 512, CACHE_LINE = 64 };
 
 struct record_file record_file;
 static char record_path[LONGEST_PATH] SELDOM_USED;
@@ -73,10 +73,13 @@ static bool make_room(size_t end)
     return !error;
 }
 
-static void *append(uint32_t size)
+static void *append(uint32_t wanted)
 {
     for (;;) {
         uint32_t offset = LOAD(used);
+        /* An entry that fits a cache line exactly gets one to itself, after a filler: those of a
+         * pool are written by a different thread each. */
+        uint32_t size = wanted == CACHE_LINE ? CACHE_LINE - offset % CACHE_LINE : wanted;
         if (!make_room((size_t)offset + size))
             return NULL;
         /* Whoever claims the space, anyone may move the end past it. */
@@ -84,7 +87,7 @@ static void *append(uint32_t size)
         bool claimed = REPLACE(head->size, 0, size);
         if (REPLACE(used, offset, offset + LOAD(head->size)))
             STORE(record_header()->used, LOAD(used));
-        if (claimed)
+        if (claimed && size == wanted)
             return head;
     }
 }

@@ -44,12 +44,16 @@ record_ref stack_intern(const record_place *frames, size_t depth, record_place h
     return ref;
 }
 
+static bool is_on_own_stack(uintptr_t address)
+{
+    return address >= self.stack_start && address < self.stack_end;
+}
+
 struct unwind stack_begin_unwind(struct registers registers)
 {
-    bool on_own_stack = registers.sp >= self.stack_start && registers.sp < self.stack_end;
     return (struct unwind){
         .registers = registers,
-        .stack_end = on_own_stack ? self.stack_end : 0,
+        .stack_end = is_on_own_stack(registers.sp) ? self.stack_end : 0,
         .generation = PEEK(modules_generation),
     };
 }
@@ -72,6 +76,12 @@ record_ref stack_from(struct unwind *unwind, record_place handler)
     return record_ready() ? unwind_and_intern(unwind, 0, handler) : 0;
 }
 
+static bool is_unchanged(const struct memo *memo, uint32_t version)
+{
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return PEEK(memo->version) == version;
+}
+
 static record_ref recall(const struct memo *memo, uint64_t key, const struct registers *here)
 {
     uint32_t version = LOAD(memo->version);
@@ -82,15 +92,18 @@ static record_ref recall(const struct memo *memo, uint64_t key, const struct reg
     if (!stack) /* it has no proof, and its words are left over from other stacks */
         return 0;
     uint32_t count = (uint32_t)smaller(LOAD(memo->proof.count), PROOF_WORDS);
-    for (uint32_t i = 0; i < count; i++) {
-        uint32_t offset = PEEK(memo->proof.offsets[i]);
-        uintptr_t value = PEEK(memo->proof.values[i]);
+    uintptr_t sp = here->sp;
+    size_t readable = is_on_own_stack(sp) ? self.stack_end - sp : 0;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count; i++) {
         /* An offset from a writer's half-finished work may point anywhere. */
-        __atomic_thread_fence(__ATOMIC_ACQUIRE);
-        if (PEEK(memo->version) != version || *(const uintptr_t *)(here->sp + offset) != value)
+        size_t offset = PEEK(memo->proof.offsets[i]);
+        if (unlikely(offset >= readable) && !is_unchanged(memo, version))
+            return 0;
+        if (unlikely(*(const uintptr_t *)(sp + offset) != memo->proof.values[i]))
             return 0;
     }
-    return LOAD(memo->version) == version ? stack : 0;
+    return is_unchanged(memo, version) ? stack : 0;
 }
 
 static NOINLINE record_ref unwind_and_remember(struct memo *memo, uint64_t key,

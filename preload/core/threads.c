@@ -66,11 +66,6 @@ uint32_t threads_count(void)
     return (uint32_t)smaller(LOAD(highest_id), MOST_THREADS - 1);
 }
 
-uint32_t thread_id(const struct thread *thread)
-{
-    return (uint32_t)(thread - TABLE->threads);
-}
-
 struct record_thread *thread_entry_by_id(uint32_t id)
 {
     struct thread *thread = &TABLE->threads[id];
@@ -107,6 +102,7 @@ static struct thread *new_thread(uint32_t holds)
         return NULL;
     }
     struct thread *thread = &TABLE->threads[id];
+    thread->id = id;
     thread->holds = holds;
     thread->forks = image.forks;
     thread->being_joined = false;
@@ -126,9 +122,9 @@ static void release(struct thread *thread)
 {
     if (!writable_entry(thread) || SUBTRACT(thread->holds, 1) != 1)
         return;
-    STORE(TABLE->handles[thread_id(thread)], 0);
+    STORE(TABLE->handles[thread->id], 0);
     record_recycle(SWAP(thread->entry, NULL));
-    free_list_push(&free_threads, thread_id(thread), &thread->next_free);
+    free_list_push(&free_threads, thread->id, &thread->next_free);
 }
 
 static void on_thread_end(void)
@@ -212,7 +208,7 @@ struct thread *thread_prepare(void *(*routine)(void *), void *argument,
 static void publish_handle(struct thread *thread, pthread_t handle)
 {
     STORE(thread->entry->handle, (uintptr_t)handle);
-    STORE(TABLE->handles[thread_id(thread)], handle);
+    STORE(TABLE->handles[thread->id], handle);
 }
 
 void thread_created(struct thread *thread, const pthread_t *handle)
@@ -233,7 +229,7 @@ void thread_created(struct thread *thread, const pthread_t *handle)
 static void lend_signal_stack(struct thread *thread)
 {
     size_t size = signal_stack_size(thread->stack_size);
-    if (thread_id(thread) > MOST_SIGNAL_STACKS || size > LARGEST_SIGNAL_STACK)
+    if (thread->id > MOST_SIGNAL_STACKS || size > LARGEST_SIGNAL_STACK)
         return;
     if (thread->signal_stack && thread->signal_stack_size < size)
         platform_unmap(SWAP(thread->signal_stack, NULL), thread->signal_stack_size);

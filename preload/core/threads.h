@@ -15,6 +15,7 @@ struct thread {
     size_t stack_size;
     void *signal_stack; /* kept for the next thread */
     size_t signal_stack_size;
+    uint32_t id;    /* its place in the table */
     uint32_t holds; /* by its creator, by its own life, and by being joinable */
     uint32_t forks; /* image.forks when it began: a thread does not survive a fork */
     uint32_t next_free;
@@ -61,7 +62,6 @@ void thread_settle(struct thread *thread, enum thread_flag flag);
 
 /* Ids run from 1 to threads_count(); a thread of this image has a non-null entry. */
 uint32_t threads_count(void);
-uint32_t thread_id(const struct thread *thread);
 struct record_thread *thread_entry_by_id(uint32_t id);
 struct record_thread *thread_entry_by_tid(int tid);
 

@@ -29,7 +29,7 @@ struct waiter *waiter_own(void)
     if (!image_is_watched() || !self.thread ||
         !lazy_table(&table, MOST_THREADS * sizeof(struct waiter)))
         return NULL;
-    struct waiter *waiter = (struct waiter *)table + thread_id(self.thread);
+    struct waiter *waiter = (struct waiter *)table + self.thread->id;
     if (waiter->thread != self.actor.number)
         *waiter = (struct waiter){.thread = self.actor.number};
     return waiter;
