@@ -95,7 +95,7 @@ def test_a_run_given_twice_counts_once(repeat, sanitized):
         again = sanitized.report(*paths)
         assert counts(again) == counts(both)
         assert len(again.report["processes"]) == len(both.report["processes"])
-        assert "counted once" in again.stdout
+        assert "counted once" in again.words
 
 
 def test_suppressing_at_the_merge_reaches_the_table(repeat, sanitized, tmp_path):

@@ -116,10 +116,11 @@ def test_a_cut_core_says_so_and_gives_the_signal(sanitized, program, tmp_path):
     os.truncate(core, core.stat().st_size // 2)
     outcome = sanitized.report(core)
     assert outcome.status != 0
-    assert "cut short" in outcome.stdout + outcome.stderr
+    assert "cut short" in outcome.words
     # gdb, unlike the kernel, writes the threads last.
-    if "part that is lost" not in outcome.stdout + outcome.stderr:
+    if "part that is lost" not in outcome.words:
         assert "SIGABRT" in outcome.only("error", "crash")["summary"]
+        assert outcome.report["processes"][0]["command"][0].endswith(program.name)
 
 
 def test_a_rebuilt_binary_is_never_used_and_its_copy_is_found(

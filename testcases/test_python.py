@@ -80,8 +80,10 @@ stop(context)
 """
 
 
-def test_pyzmq_findings_differ_by_where_python_made_the_socket(exitsan, tmp_path):
-    job = script(tmp_path, SOCKETS)
+@pytest.mark.parametrize("folder", ["checkout", "site-packages"])
+def test_pyzmq_findings_differ_by_where_python_made_the_socket(exitsan, tmp_path, folder):
+    (tmp_path / folder).mkdir()
+    job = script(tmp_path / folder, SOCKETS)
     fingerprints = set()
     for closed, left in ("status", "requests"), ("requests", "status"):
         hang = exitsan.run(SYSTEM_PYTHON, job, closed, options=QUICK).only("error", "shutdown-hang")

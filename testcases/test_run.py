@@ -319,7 +319,7 @@ def test_a_static_program_is_not_observed(sanitized, cc, tmp_path):
     script.chmod(0o755)
     for program, cause in ((static, "it is statically"), (script, f"its interpreter {static}")):
         outcome = sanitized.run(program)
-        assert (outcome.status, f"not observed: {cause}" in outcome.stderr) == (125, True)
+        assert (outcome.status, f"not observed: {cause}" in outcome.words) == (125, True)
         assert outcome.report["blind_spots"]
         later = sanitized.report(outcome.records)
         assert (later.status, later.stderr) == (125, outcome.stderr)
@@ -335,14 +335,14 @@ def test_a_set_id_program_is_not_observed(exitsan, cc, tmp_path):
             cases[word] = [program]
     for word, command in cases.items():
         outcome = exitsan.run(*command)
-        assert (outcome.status, f"not observed: it is {word}" in outcome.stderr) == (125, True)
+        assert (outcome.status, f"not observed: it is {word}" in outcome.words) == (125, True)
         assert exitsan.report(outcome.records).status == 125
 
 
 def test_a_32_bit_program_is_not_observed(sanitized, cc):
     exits = 'void _start(void) { __asm__("mov $1, %eax; xor %ebx, %ebx; int $0x80"); }'
     outcome = sanitized.run(cc.c(exits, "-m32", "-static", "-nostdlib"))
-    assert "another architecture" in outcome.stderr
+    assert "another architecture" in outcome.words
     assert outcome.status in (125, 126), "126 where the kernel runs no 32-bit code"
 
 

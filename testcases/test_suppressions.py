@@ -48,7 +48,7 @@ def test_what_a_line_matches(suppress):
     assert outcome.report["suppressed"][0]["suppressed_by"] == matching[0]
     unused = [f"known:{n}: {line}" for n, line in enumerate(others, len(matching) + 1)]
     assert outcome.report["unused_suppressions"] == unused
-    assert f"Unused suppression: {unused[0]}" in outcome.stdout
+    assert f"Unused suppression: {unused[0]}" in outcome.words
 
 
 def test_a_pattern_in_the_wrong_case_is_pointed_out(suppress):

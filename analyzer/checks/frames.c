@@ -264,10 +264,29 @@ const char *frame_name(struct inquiry *inquiry, const struct frame *frame)
                frame->offset);
 }
 
-/* In a stripped library, the exported function that was called says more than an offset. */
+/* The innermost script frames are a binding's own, so its user's lie in the next folder. */
+static const struct frame *caller_of_binding(const GPtrArray *frames)
+{
+    g_autofree char *binding = NULL;
+    FOR_EACH (const struct frame, frame, frames) {
+        if (frame->has_offset || !frame->file || !frame->function)
+            continue;
+        g_autofree char *folder = g_path_get_dirname(frame->file);
+        if (!binding)
+            binding = g_steal_pointer(&folder);
+        else if (strcmp(folder, binding) != 0)
+            return frame;
+    }
+    return NULL;
+}
+
 static const struct frame *named_subject(const GPtrArray *frames)
 {
     const struct frame *subject = frames_subject(frames);
+    /* Where the program is itself installed, all its frames look like a library's. */
+    if (subject && subject->origin != ORIGIN_PROGRAM && caller_of_binding(frames))
+        return caller_of_binding(frames);
+    /* In a stripped library, the exported function that was called says more than an offset. */
     FOR_EACH (const struct frame, frame, frames)
         if (!subject->function && frame->function && frame->origin == subject->origin)
             return frame;

@@ -14,7 +14,13 @@
 
 /* Places in the kernel's elf_prstatus, elf_prpsinfo and siginfo, the same on both CPUs. */
 enum { STATUS_SIGNAL = 12, STATUS_TID = 32, STATUS_REGISTERS = 112 };
-enum { INFO_PID = 24, INFO_PARENT = 28, INFO_ARGUMENTS = 56 };
+enum {
+    INFO_PID = 24,
+    INFO_PARENT = 28,
+    INFO_NAME = 40,
+    INFO_ARGUMENTS = 56,
+    INFO_ARGUMENTS_SIZE = 80
+};
 enum { SIGNAL_NUMBER = 0, SIGNAL_CODE = 8, SIGNAL_ADDRESS = 16 };
 enum { WORD = 8, INT = 4, X86_64_RAX = 10, X86_64_FS_BASE = 21, OVERFLOW_REACH = 256 << 10 };
 
@@ -61,8 +67,13 @@ static void read_process(struct reading *reading, const struct note *note)
 {
     reading->core->pid = (int)note_number(note, INFO_PID, INT);
     reading->core->parent_pid = (int)note_number(note, INFO_PARENT, INT);
-    if (!reading->arguments && note->size > INFO_ARGUMENTS)
-        reading->arguments = g_strndup(note->bytes + INFO_ARGUMENTS, note->size - INFO_ARGUMENTS);
+    if (reading->arguments || note->size <= INFO_ARGUMENTS)
+        return;
+    g_autofree char *all = g_strndup(note->bytes + INFO_ARGUMENTS, note->size - INFO_ARGUMENTS);
+    bool path_is_cut = strcspn(all, " ") >= INFO_ARGUMENTS_SIZE - 1;
+    reading->arguments = path_is_cut
+                             ? g_strndup(note->bytes + INFO_NAME, INFO_ARGUMENTS - INFO_NAME)
+                             : g_steal_pointer(&all);
 }
 
 /* A count, a page size, then "start, end, page" for each file, then their paths. */

@@ -41,6 +41,11 @@ class Completed:
     stdout: str
     stderr: str
 
+    @property
+    def words(self) -> str:
+        """All output on one line. Where a report breaks its lines depends on paths and pids."""
+        return " ".join((self.stdout + self.stderr).split())
+
     def __str__(self) -> str:
         return (
             f"$ {shlex.join(self.command)}\nstatus {self.status}\n"
