@@ -4,11 +4,13 @@
 
 #include <glib.h>
 
-/* Walks a GPtrArray, which may be null. `array` is evaluated at every step. */
-#define FOR_EACH(type, item, array)                                                              \
-    for (type **item##_at = (array) ? (type **)(array)->pdata : NULL, *item = NULL;              \
-         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); \
-         item##_at++)
+/* Walks a GPtrArray, which may be null. The outer loop runs once, to evaluate `array` once. */
+#define FOR_EACH(type, item, array)                                                   \
+    for (const GPtrArray *item##_all = (array); item##_all; item##_all = NULL)        \
+        for (type **item##_at = (type **)item##_all->pdata, *item = NULL;             \
+             item##_at && item##_at < (type **)item##_all->pdata + item##_all->len && \
+             (item = *item##_at);                                                     \
+             item##_at++)
 
 /* Appends a formatted string to an array that frees its elements. */
 #define ADD_TEXT(array, ...) g_ptr_array_add((array), g_strdup_printf(__VA_ARGS__))

@@ -7,7 +7,7 @@ set_target_properties(exitsan_preload PROPERTIES EXPORT_NAME preload)
 install(TARGETS exitsan_header exitsan_preload EXPORT exitsan-targets)
 install(FILES ../preload/include/exitsan.h TYPE INCLUDE)
 install(FILES ../LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR} RENAME copyright)
-install(FILES ../README.md TYPE DOC OPTIONAL)
+install(FILES ../README.md ../LICENSE TYPE DOC)
 install(DIRECTORY ../docs ../examples TYPE DOC PATTERN .* EXCLUDE)
 
 write_basic_package_version_file(exitsan-config-version.cmake COMPATIBILITY SameMajorVersion)
