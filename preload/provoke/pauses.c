@@ -62,11 +62,14 @@ static void hold(uint64_t span)
     platform_sleep(span);
 }
 
-static bool may_wake(const struct pause *pause, const struct waiter *waiter)
+static bool may_wake(const struct pause *pause, const struct waiter *waiter,
+                     const struct record_thread *thread)
 {
     bool in_mid_life = !teardown_exit_has_begun();
+    /* A first wait may be a time limit. Nobody joins a detached thread, so exit gets its turn. */
+    bool periodic_only = pause->periodic_only || LOAD(thread->flags) & THREAD_DETACHED;
     if (waiter->deadline == NO_DEADLINE || (in_mid_life && waiter->thread == 1) ||
-        (in_mid_life && pause->periodic_only && waiter->periods < 2))
+        (in_mid_life && periodic_only && waiter->periods < 2))
         return false;
     /* A wait with a predicate comes straight back to the same deadline until the clock moves. */
     return pause->how == WAKE_WITH_CLOCK ||
@@ -82,7 +85,7 @@ static enum progress advance(const struct pause *pause, uint32_t id,
     struct waiter *waiter = waiter_of(id);
     if (waiter && LOAD(waiter->state) != WAITER_IDLE) {
         uint32_t wait = LOAD(waiter->waits);
-        if (waiter->woken_in_pause != pause->id && may_wake(pause, waiter)) {
+        if (waiter->woken_in_pause != pause->id && may_wake(pause, waiter, thread)) {
             waiter->woken_in_pause = pause->id;
             waiter->woken_wait = wait;
             waiter->woken_deadline = waiter->deadline;
