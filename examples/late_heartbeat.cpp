@@ -6,6 +6,7 @@
 // OPTIONS: --provoke
 // EXPECT: error lock-after-destroy|use-after-destroy "logger"
 // STATUS: 66|SIGSEGV
+#include <atomic>
 #include <chrono>
 #include <map>
 #include <mutex>
@@ -19,10 +20,10 @@
 class Logger
 {
 public:
-    void count(const std::string &event)
+    long count(const std::string &event)
     {
         std::lock_guard<std::mutex> hold(mutex_);
-        counts_.at(event)++;
+        return ++counts_.at(event);
     }
 
 private:
@@ -36,15 +37,19 @@ static Logger &logger = *new Logger; // Never destroyed, so it outlives every th
 static Logger logger;
 #endif
 
+static std::atomic<long> beats;
+
 static void beat()
 {
     for (;; std::this_thread::sleep_for(std::chrono::microseconds(PERIOD_US)))
-        logger.count("still alive"); // ROLE: use
+        beats = logger.count("still alive"); // ROLE: use
 }
 
 int main()
 {
     std::thread(beat).detach(); // ROLE: create
     logger.count("started");
+    while (!beats)
+        std::this_thread::yield();
     std::this_thread::sleep_for(std::chrono::milliseconds(20));
 }

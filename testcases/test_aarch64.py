@@ -24,6 +24,7 @@ BEYOND_EMULATION = {
     "locks/destroyed_under_other_thread:semaphore": "other threads' stacks",
     "locks/in_object_deleted_by_exit:jemalloc": "no cross-built library",
     "locks/in_object_deleted_by_exit:tcmalloc": "no cross-built library",
+    "threads/worker_outlives_destroyed_lock": "whether a wait has a deadline",
     "threads/worker_outlives_static:predicted": "whether a wait has a deadline",
 }
 

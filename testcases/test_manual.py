@@ -22,7 +22,7 @@ SHOWN_RUNS = [
 
 def steady(text):
     """Without line breaks, and what differs between runs and C++ libraries."""
-    unsteady = r"\S*/exitsan-\w+|[\d.]+ m?s\b|pid \d+|#\d+|\d+ (bytes|waits?)"
+    unsteady = r"\S*/exitsan-\w+|[\d.]+ m?s\b|pid \d+|#\d+|\d+ bytes"
     return " ".join(re.sub(unsteady, "", text).split())
 
 

@@ -60,7 +60,10 @@ static void try_report(const char *path)
     struct report *report = tally_finish(tally);
     for (const struct format *format = formats; format->option && !error; format++) {
         g_autofree char *out = g_strconcat(path, ".", format->option, NULL);
-        format_write_file(format, report, &(struct format_options){0}, out, &error);
+        FILE *file = fopen(out, "w");
+        bool written = file && format->write(report, &(struct format_options){0}, file);
+        if (!file || fclose(file) != 0 || !written)
+            abort();
     }
     print_result(error);
     report_free(report);
