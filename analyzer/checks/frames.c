@@ -283,8 +283,10 @@ static const struct frame *caller_of_binding(const GPtrArray *frames)
 static const struct frame *named_subject(const GPtrArray *frames)
 {
     const struct frame *subject = frames_subject(frames);
+    if (!subject)
+        return NULL;
     /* Where the program is itself installed, all its frames look like a library's. */
-    if (subject && subject->origin != ORIGIN_PROGRAM && caller_of_binding(frames))
+    if (subject->origin != ORIGIN_PROGRAM && caller_of_binding(frames))
         return caller_of_binding(frames);
     /* In a stripped library, the exported function that was called says more than an offset. */
     FOR_EACH (const struct frame, frame, frames)
