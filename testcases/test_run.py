@@ -368,3 +368,32 @@ def test_a_function_that_nothing_exports_is_an_error(sanitized, cc):
     outcome = sanitized.run(program, options=["--teardown=engine_shutdwn"])
     assert outcome.status == 125
     assert "no module exports engine_shutdwn; did you mean engine_shutdown?" in outcome.stderr
+
+
+@pytest.mark.parametrize("how", ["fork()", "_Fork()", "forkpty(&pty, 0, 0, 0)", "daemonize()"])
+def test_a_child_is_not_taken_for_its_own_vfork_child(exitsan, cc, how):
+    program = cc.c(
+        """
+        #include <pty.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        #include <unistd.h>
+        static int daemonize(void) { return fork() || daemon(1, 1); }
+        int main(void) {
+            int pty, alive[2], pid;
+            if (pipe(alive)) return 2;
+            if (HOW == 0) {
+                if (vfork() == 0) _exit(0);
+                pid = getpid();
+                if (write(alive[1], &pid, sizeof pid) > 0) abort();
+            }
+            close(alive[1]);
+            while (read(alive[0], &pid, sizeof pid) > 0) printf("%d", pid);
+        }
+        """,
+        "-D_GNU_SOURCE",
+        f"-DHOW={how}",
+    )
+    outcome = exitsan.run(program)
+    (crash,) = outcome.findings
+    assert (crash["kind"], crash["pids"]) == ("crash", [int(outcome.stdout)])

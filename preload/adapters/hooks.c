@@ -1,7 +1,6 @@
 #include "preload/adapters/hooks.h"
 
 #include "preload/adapters/call_layout.h"
-#include "preload/adapters/named.h"
 #include "preload/core/python.h"
 #include "preload/core/record.h"
 #include "preload/core/stacks.h"
@@ -34,7 +33,6 @@ static THREAD_LOCAL struct {
 
 void hooks_find_libraries(const struct loaded_module *module)
 {
-    named_find_exports(module);
     for (size_t i = 0; adapters[i]; i++) {
         const struct adapter *adapter = adapters[i];
         if (active >> i & 1 ||

@@ -149,7 +149,7 @@ static bool take_slot(void)
 static void forget_parent(void)
 {
     if (LOAD(image.life->state) != IMAGE_NEW && image.pid != platform_pid())
-        *image.life = (struct image_life){0}; /* the system did not wipe it */
+        *image.life = (struct image_life){0};
     image_start();
 }
 
@@ -161,14 +161,15 @@ static bool begin_image(void)
     struct image_life *life = take_slot() ? platform_map(platform_page_size()) : NULL;
     if (!life)
         return false;
-    platform_wipe_on_fork(life, platform_page_size());
+    bool is_wiped = platform_wipe_on_fork(life, platform_page_size());
     life->state = IMAGE_WATCHED;
     STORE(image.life, life);
     threads_start();
     modules_start();
     signals_start();
     teardown_start();
-    platform_on_fork(forget_parent);
+    if (!is_wiped)
+        platform_on_fork(forget_parent);
     return true;
 }
 

@@ -1,6 +1,7 @@
 #include "preload/core/modules.h"
 
 #include "preload/adapters/hooks.h"
+#include "preload/adapters/named.h"
 #include "preload/core/graves.h"
 #include "preload/core/handlers.h"
 #include "preload/core/index.h"
@@ -34,6 +35,9 @@ static void welcome(const struct loaded_module *module, void *unused)
     for (const char *letter = module->name; module->name[0] != '/' && *letter; letter++)
         if (*letter == '/')
             modules_note(module);
+    named_find_exports(module);
+    if (platform_is_c_runtime(module))
+        return;
     python_find_in(module);
     hooks_find_libraries(module);
 }

@@ -86,8 +86,14 @@ static void take_over(int signal)
 
 void signals_start(void)
 {
-    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++)
-        take_over(fatal_signals[i]);
+    /* Nearly all have the default action, and then one call does for two. No thread has been
+     * started that could meet the wrong handler in between. */
+    static const struct sigaction default_action;
+    for (size_t i = 0; i < COUNT_OF(fatal_signals); i++) {
+        struct sigaction *wish = &program_actions[i];
+        if (install(fatal_signals[i], &default_action, wish) == 0 && wish->sa_handler != SIG_DFL)
+            install(fatal_signals[i], wish, NULL);
+    }
 }
 
 void signals_stop(void)

@@ -1,8 +1,11 @@
-/* A signal handler may fork while the preload is in the middle of a call. The child may then return
+/* Forks. A child takes its slot at once, or a vfork child of its own might take it instead.
+ *
+ * A signal handler may fork while the preload is in the middle of a call. The child may then return
  * into that call, which holds pointers into the parent's record and tables. */
 #include "preload/core/record.h"
 #include "preload/core/stacks.h"
 
+#include <pty.h>
 #include <unistd.h>
 
 /* The preload calls libc, and libc the vdso. */
@@ -29,16 +32,22 @@ static NOINLINE bool has_interrupted_preload(void)
     return false;
 }
 
+static int start_child(int result)
+{
+    if (result == 0)
+        image_start();
+    return result;
+}
+
 static pid_t fork_safely(pid_t (*real)(void))
 {
     if (!image_is_watched() || !record_file.base || !has_interrupted_preload())
-        return real();
+        return start_child(real());
     image_leaves_child_alone = true;
     pid_t child = real();
-    if (!child) {
+    if (!child)
         platform_detach_record(&record_file);
-        image_start();
-    }
+    start_child(child);
     image_leaves_child_alone = false;
     return child;
 }
@@ -46,6 +55,17 @@ static pid_t fork_safely(pid_t (*real)(void))
 INTERCEPT(pid_t, fork, void)
 {
     return fork_safely(REAL(fork));
+}
+
+INTERCEPT(int, forkpty, int *master, char *name, const struct termios *modes,
+          const struct winsize *size)
+{
+    return start_child(REAL(forkpty)(master, name, modes, size));
+}
+
+INTERCEPT(int, daemon, int keeps_directory, int keeps_files)
+{
+    return start_child(REAL(daemon)(keeps_directory, keeps_files));
 }
 
 INTERCEPT(pid_t, _Fork, void)

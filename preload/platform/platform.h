@@ -61,8 +61,8 @@ void platform_after_exit_handlers(void (*last)(int status, void *unused));
 /* Zeroed, and backed only where it is touched; null if there is none. */
 void *platform_map(size_t size);
 void platform_unmap(void *memory, size_t size);
-/* Where the system can, a child sees this mapping zeroed, however it was forked. */
-void platform_wipe_on_fork(void *memory, size_t size);
+/* Whether a child will now see this mapping zeroed, however it was forked. */
+bool platform_wipe_on_fork(void *memory, size_t size);
 /* Keeps a range that has just been unmapped from being mapped again, for a while. */
 void platform_reserve(uintptr_t start, size_t size);
 /* Linux only. Whether address space that is never touched counts against a limit. */
@@ -112,6 +112,8 @@ struct loaded_module {
     uintptr_t bias, start, end;
     bool is_program;
 };
+/* It is the C library or the loader, which are not worth searching for another library's names. */
+bool platform_is_c_runtime(const struct loaded_module *module);
 bool platform_find_module(uintptr_t address, struct loaded_module *module);
 /* The module that dlopen returned `handle` for. */
 bool platform_module_of_handle(void *handle, struct loaded_module *module);

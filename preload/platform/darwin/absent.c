@@ -90,8 +90,13 @@ void platform_lend_signal_stack(void **stack, size_t size)
 void platform_take_back_signal_stack(void)
 {
 }
-void platform_wipe_on_fork(void *memory, size_t size)
+bool platform_wipe_on_fork(void *memory, size_t size)
 {
+    return false;
+}
+bool platform_is_c_runtime(const struct loaded_module *module)
+{
+    return false;
 }
 
 /* An image is known by its UUID alone. */

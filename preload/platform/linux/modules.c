@@ -61,6 +61,12 @@ bool platform_may_unload(const struct loaded_module *module)
     return true;
 }
 
+bool platform_is_c_runtime(const struct loaded_module *module)
+{
+    return module->handle == elf_libc_map() ||
+           (module->bias && module->bias == _r_debug.r_ldbase && !module->is_program);
+}
+
 static size_t find_build_id(const char *notes, const Elf64_Phdr *segment, uint8_t *id)
 {
     size_t alignment = segment->p_align == 8 ? 8 : 4;

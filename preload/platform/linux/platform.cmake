@@ -16,4 +16,13 @@ set_source_files_properties(${CMAKE_CURRENT_LIST_DIR}/strings.c PROPERTIES
 # its own and mprotect add 2% to the start of every process.
 target_link_options(exitsan_preload PRIVATE -nostartfiles -fno-sanitize=all
   LINKER:-z,now,-z,norelro,-z,defs,-z,nodelete,-z,noseparate-code,-Bsymbolic,--sort-section=name,--version-script=${cpu}/exports.map)
-set_target_properties(exitsan_preload PROPERTIES LINK_DEPENDS ${cpu}/exports.map)
+
+# gold and mold cannot insert into their layout.
+set(start_up ${CMAKE_CURRENT_LIST_DIR}/start_up.ld)
+include(CheckLinkerFlag)
+check_linker_flag(C "-T${start_up}" EXITSAN_LINKER_INSERTS)
+if(EXITSAN_LINKER_INSERTS)
+  target_compile_options(exitsan_preload PRIVATE $<$<COMPILE_LANGUAGE:C>:-ffunction-sections>)
+  target_link_options(exitsan_preload PRIVATE "-T${start_up}")
+endif()
+set_target_properties(exitsan_preload PROPERTIES LINK_DEPENDS "${cpu}/exports.map;${start_up}")

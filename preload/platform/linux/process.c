@@ -160,17 +160,19 @@ static bool may_map(size_t size)
     return true;
 }
 
+void *linux_map(size_t size, int flags)
+{
+    long memory = SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    return syscall_failed(memory) ? NULL : (void *)memory;
+}
+
 void *platform_map(size_t size)
 {
-    if (!may_map(size))
-        return NULL;
-    long memory = SYSCALL(mmap, NULL, size, PROT_READ | PROT_WRITE,
-                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (syscall_failed(memory))
-        return NULL;
-    if (size >= 2 << 20) /* a huge page would make a sparse table resident */
+    void *memory = may_map(size) ? linux_map(size, 0) : NULL;
+    if (memory && size >= 2 << 20) /* a huge page would make a sparse table resident */
         SYSCALL(madvise, memory, size, MADV_NOHUGEPAGE);
-    return (void *)memory;
+    return memory;
 }
 
 void platform_unmap(void *memory, size_t size)
@@ -178,9 +180,11 @@ void platform_unmap(void *memory, size_t size)
     SYSCALL(munmap, memory, size);
 }
 
-void platform_wipe_on_fork(void *memory, size_t size)
+bool platform_wipe_on_fork(void *memory, size_t size)
 {
-    SYSCALL(madvise, memory, size, MADV_WIPEONFORK);
+    /* An emulator may accept any advice and follow none. */
+    return SYSCALL(madvise, memory, size, MADV_WIPEONFORK) == 0 &&
+           SYSCALL(madvise, memory, size, -1) != 0;
 }
 
 void platform_reserve(uintptr_t start, size_t size)

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <setjmp.h>
+#include <sys/mman.h>
 
 static THREAD_LOCAL void *lent_stack, **lent_from;
 static THREAD_LOCAL size_t lent_size;
@@ -42,7 +43,7 @@ void platform_lend_signal_stack(void **stack, size_t size)
 {
     /* It costs address space alone, but a program under a limit may need all of that. */
     if (!*stack && !platform_limits_memory())
-        *stack = platform_map(size);
+        *stack = linux_map(size, MAP_STACK);
     stack_t lent = {.ss_sp = *stack, .ss_size = size};
     stack_t old = {0};
     if (!*stack || SYSCALL(sigaltstack, &lent, &old) != 0)
@@ -88,7 +89,7 @@ INTERCEPT(int, sigaltstack, const stack_t *restrict stack, stack_t *restrict old
 }
 
 /* One attempt at a time: only the thread that records a crash makes them. */
-static jmp_buf attempt;
+static jmp_buf attempt SELDOM_USED;
 
 NOINLINE void platform_attempt(void (*function)(void *), void *argument)
 {
