@@ -19,6 +19,8 @@ set_source_files_properties(
   adapters/hooks.c adapters/macros.c core/heap.c core/index.c core/ledger.c core/locks.c core/stacks.c
   intercept/io.c intercept/locks.c intercept/locks_c11.c intercept/locks_glibc.c intercept/memory.c
   platform/linux/heap.c platform/linux/unwind.c PROPERTIES COMPILE_OPTIONS -O2)
+# The usual path of a lock's wrapper then lies in one cache line.
+set_property(SOURCE intercept/locks.c APPEND PROPERTY COMPILE_OPTIONS -falign-functions=64)
 
 string(TOLOWER ${CMAKE_SYSTEM_NAME} platform)
 include(platform/${platform}/platform.cmake)

@@ -15,6 +15,8 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define EXPORT __attribute__((visibility("default")))
+/* Told this, the compiler reads another file's variable without first taking its address. */
+#define INTERNAL __attribute__((visibility("hidden")))
 #define FLATTEN __attribute__((flatten))
 #define NOINLINE __attribute__((noinline))
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))

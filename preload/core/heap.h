@@ -7,7 +7,7 @@
 #include "preload/core/graves.h"
 
 /* Non-zero while platform_free wants to see blocks that are freed outside a teardown. */
-extern uint32_t heap_learning;
+extern INTERNAL uint32_t heap_learning;
 
 /* Inside a teardown, shown each block that this thread frees, while it is still intact. */
 extern THREAD_LOCAL void (*heap_observer)(const void *block);

@@ -18,7 +18,9 @@ static inline uint32_t lock_tag(const void *lock)
 
 static inline bool lock_is_marked(const void *lock, enum lock_kind kind)
 {
-    return kind != LOCK_SPIN && PEEK(*lock_mark_word(lock, kind)) >> 32 == lock_tag(lock);
+    /* The mark's upper half. Every tag has its top bit set, so its sign clears nearly all locks. */
+    int32_t tag = kind == LOCK_SPIN ? 0 : PEEK(((int32_t *)lock_mark_word(lock, kind))[1]);
+    return unlikely(tag < 0) && (uint32_t)tag == lock_tag(lock);
 }
 
 static inline uintptr_t *lock_recent_slot(const void *lock)

@@ -6,7 +6,7 @@
 
 /* Non-zero while any teardown is under way or any freed block is held back. Outside that, a wrapper
  * needs to look at nothing else. */
-extern uint32_t teardown_watch;
+extern INTERNAL uint32_t teardown_watch;
 
 static inline bool teardown_is_exit(uint32_t kind)
 {

@@ -15,9 +15,10 @@
         UNPACK body} EXPORT int                                                                    \
     WRAPPER(name) parameters                                                                       \
     {                                                                                              \
-        if (unlikely((test) || !REAL_IS_KNOWN(name)))                                              \
+        __typeof__(&name) real = KNOWN_REAL(name);                                                 \
+        if (unlikely((test) || !real))                                                             \
             return checked_##name(UNPACK arguments, CALLER);                                       \
-        return KNOWN_REAL(name) arguments;                                                         \
+        return real arguments;                                                                     \
     }
 
 /* A call that may wait for the lock. */

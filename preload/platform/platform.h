@@ -7,7 +7,7 @@
  *   INTERCEPT(type, name, parameters...)   defines the wrapper of a libc function
  *   REAL(name)                             the function that it wraps
  *   DECLARE_REAL(name), WRAPPER(name)      the two halves of INTERCEPT, for use apart
- *   REAL_IS_KNOWN(name), KNOWN_REAL(name)  REAL in two steps, where no register may be spilt
+ *   KNOWN_REAL(name)                       null until REAL has been used, but spills no register
  *   THREAD_LOCAL                           storage that is safe wherever a wrapper runs
  *   SELDOM_USED                            keeps a large variable off the pages that every start
  *                                          touches: each of those is a page fault

@@ -20,7 +20,6 @@ struct interposing {
         used, section("__DATA,__interpose"))) static struct interposing interposing_##name = { \
         (const void *)WRAPPER(name), (const void *)name}
 #define REAL(name) name
-#define REAL_IS_KNOWN(name) true
 #define KNOWN_REAL(name) name
 #define INTERCEPT(type, name, ...) \
     DECLARE_REAL(name);            \

@@ -20,8 +20,7 @@ void *linux_resolve_next(void **cache, const char *name);
 #define REAL(name)                                               \
     ((__typeof__(&name))(likely(PEEK(real_##name)) ? real_##name \
                                                    : linux_resolve_next(&real_##name, #name)))
-#define REAL_IS_KNOWN(name) (PEEK(real_##name) != NULL)
-#define KNOWN_REAL(name) ((__typeof__(&name))real_##name)
+#define KNOWN_REAL(name) ((__typeof__(&name))PEEK(real_##name))
 #define WRAPPER(name) name
 #define INTERCEPT(type, name, ...) \
     DECLARE_REAL(name);            \

@@ -35,3 +35,8 @@ SECTIONS {
       .text.provoke_exit_is_premature .text.provoking_threads)
   }
 } INSERT BEFORE .text;
+
+/* The variables that every start writes just fit four pages. */
+SECTIONS {
+  . = ALIGN(4096);
+} INSERT BEFORE .init_array;
