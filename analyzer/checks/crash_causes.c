@@ -16,6 +16,16 @@ bool crash_is_near_null(const struct crash *crash)
            crash->address < NEAR_NULL;
 }
 
+static bool is_fault(const struct crash *crash)
+{
+    return crash->signal == SIGSEGV || crash->signal == SIGBUS;
+}
+
+static bool found_heap_ruined(const struct crash *crash)
+{
+    return crash->message && strstr(crash->message, "(): ") && !strstr(crash->message, "Assertion");
+}
+
 static bool is_at_crash(const struct cause *cause, const struct contact *contact,
                         const void *context)
 {
@@ -33,8 +43,7 @@ static bool leads_to_crash(const struct cause *cause, const struct contact *cont
     if (!contact->at || contact->at > crash->at || cause->finding->severity == SEVERITY_NOTE)
         return false;
     /* The allocator finds a ruined heap on whichever thread comes next. */
-    bool heap_ruined =
-        crash->message && strstr(crash->message, "(): ") && !strstr(crash->message, "Assertion");
+    bool heap_ruined = found_heap_ruined(crash);
     bool in_same_handler = contact->handler && contact->handler == crash->actor.handler;
     bool soon = crash->at == G_MAXUINT64 || crash->at - contact->at < SOON;
     /* A handler that fails an assertion of its own has not tripped over what another one did. */
@@ -223,6 +232,22 @@ static struct cause *blame_cleaned_up_module(struct inquiry *inquiry, const stru
     return cause;
 }
 
+/* A destructor whose object changes under it faults, perhaps on a block that it has itself freed.
+ * That, which is `found`, is then only a symptom. */
+static struct cause *blame_race_in_destructor(struct inquiry *inquiry, const struct crash *crash,
+                                              struct cause *found)
+{
+    const struct record_handler *destructor = handler_of(inquiry, &crash->actor);
+    if (!destructor || !(is_fault(crash) || found_heap_ruined(crash)) ||
+        crash->flags & (CRASH_SENT | CRASH_STACK_OVERFLOW) ||
+        (found && (found->destroyer != destructor || found->user != destructor)))
+        return found;
+    struct cause *cause = blame_meddler(inquiry, destructor, crash->others, crash->at);
+    if (cause && found)
+        cause_subsume(cause, found);
+    return cause ? cause : found;
+}
+
 struct cause *crash_find_cause(struct inquiry *inquiry, const struct crash *crash)
 {
     struct cause *cause = causes_find(inquiry, is_at_crash, crash);
@@ -234,9 +259,9 @@ struct cause *crash_find_cause(struct inquiry *inquiry, const struct crash *cras
         cause = blame_dying_object(inquiry, crash);
     if (!cause && !(crash->flags & (CRASH_SENT | CRASH_STACK_OVERFLOW)))
         cause = causes_find(inquiry, leads_to_crash, crash);
+    cause = blame_race_in_destructor(inquiry, crash, cause);
     /* An abort or an exit on a thread whose time was bent is how a watchdog dies. */
-    bool is_fault = crash->signal == SIGSEGV || crash->signal == SIGBUS;
-    if (!cause && (is_fault || (!(crash->flags & CRASH_PARKED) && !crash->actor.teardown)))
+    if (!cause && (is_fault(crash) || (!(crash->flags & CRASH_PARKED) && !crash->actor.teardown)))
         cause = blame_dead_static(inquiry, thread_by_tid(inquiry, crash->actor.tid), crash->at);
     return cause ? cause : blame_cleaned_up_module(inquiry, crash);
 }

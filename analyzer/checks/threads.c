@@ -94,6 +94,38 @@ struct cause *blame_dead_static(struct inquiry *inquiry, const struct record_thr
     return cause;
 }
 
+/* A destructor that takes the lock itself has not been taken by surprise. */
+static bool meddled(struct inquiry *inquiry, const struct record_handler *destructor,
+                    const struct position *position, record_place lock)
+{
+    bool was_active = position->stance == STANCE_RUNNING;
+    FOR_EACH_OWN(struct record_touch, touch, inquiry, RECORD_TOUCH)
+    {
+        if (touch->place != lock || touch->last_at < destructor->entered_at)
+            continue;
+        if (touch->action == TOUCH_LOCK && handler_of(inquiry, &touch->actor) == destructor)
+            return false;
+        was_active |= touch->actor.number == position->actor.number;
+    }
+    return was_active;
+}
+
+struct cause *blame_meddler(struct inquiry *inquiry, const struct record_handler *destructor,
+                            const GPtrArray *others, record_time at)
+{
+    FOR_EACH (const struct position, other, others) {
+        for (uint32_t i = 0; other->thread && i < other->thread->used_lock_count; i++) {
+            const struct record_used_lock *used = &other->thread->used_locks[i];
+            struct dead_thing thing;
+            if (inquiry_goes_on(inquiry) &&
+                find_dead_static(inquiry, used->place, at, ONCE_ENTERED, &thing) &&
+                thing.handler == destructor && meddled(inquiry, destructor, other, used->place))
+                return blame(inquiry, other->thread, at, ONCE_ENTERED, used);
+        }
+    }
+    return NULL;
+}
+
 static bool is_among(GHashTable *threads, const struct record_actor *actor)
 {
     return g_hash_table_contains(threads, GUINT_TO_POINTER(actor->number));

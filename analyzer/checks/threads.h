@@ -8,6 +8,10 @@
 struct cause *blame_dead_static(struct inquiry *inquiry, const struct record_thread *thread,
                                 record_time at);
 
+/* The cause, if one of `others` was at work in the object of a destructor that is still running. */
+struct cause *blame_meddler(struct inquiry *inquiry, const struct record_handler *destructor,
+                            const GPtrArray *others, record_time at);
+
 /* A cause for a thread that was never joined, with its `create` stack. */
 struct cause *blame_unjoined(struct inquiry *inquiry, const struct record_actor *actor,
                              enum severity severity);

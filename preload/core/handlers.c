@@ -25,7 +25,7 @@ struct handler {
 static void *chunks[MOST_CHUNKS] SELDOM_USED;
 static uint32_t highest_id;
 static struct free_list free_handlers, quick_handlers;
-static bool any_returned;
+static bool any_begun;
 static THREAD_LOCAL unsigned finalizing;
 static THREAD_LOCAL uintptr_t current_object;
 /* The handlers that dlclose has run, chained until their library is known to have gone. They are
@@ -173,13 +173,13 @@ static void run(struct handler *registered, uintptr_t first, uintptr_t second)
     uintptr_t outer_object = current_object;
     uint32_t forks = image.forks;
     uint32_t held_before = heap_handler_begins();
+    STORE(any_begun, true);
     provoke_before_handler(handler.argument);
     set_running(record_ref_of(entry), entry->function, (uintptr_t)handler.argument);
     call_handler(handler.function, first, second);
     if (!image_is_watched() || image.forks != forks)
         return;
     STORE(entry->returned_at, image_now());
-    STORE(any_returned, true);
     bool freed_memory = heap_handler_begins() != held_before;
     entry->freed_memory = freed_memory;
     if (freed_memory && entry->object)
@@ -257,9 +257,9 @@ void handlers_module_arrived(void)
         end_graves(LOAD(unloading));
 }
 
-bool handlers_any_returned(void)
+bool handlers_any_begun(void)
 {
-    return LOAD(any_returned);
+    return LOAD(any_begun);
 }
 
 uintptr_t handlers_current_object(void)

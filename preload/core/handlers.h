@@ -31,7 +31,7 @@ void handlers_unloaded(void);
 /* The same for another thread's dlclose, which this load has overtaken. */
 void handlers_module_arrived(void);
 
-bool handlers_any_returned(void);
+bool handlers_any_begun(void);
 /* The address of the object that the calling thread is destroying, or 0. */
 uintptr_t handlers_current_object(void);
 

@@ -82,8 +82,7 @@ static void remember_use(uintptr_t lock, enum lock_kind kind, uintptr_t caller)
 static void check_static(uintptr_t lock, enum lock_kind kind, enum touch_action action,
                          uintptr_t caller)
 {
-    bool during_teardown =
-        teardown_is_under_way() && (handlers_any_returned() || self.actor.handler);
+    bool during_teardown = teardown_is_under_way() && handlers_any_begun();
     bool first_use = action == TOUCH_LOCK && SWAP(*lock_recent_slot((void *)lock), lock) != lock;
     struct loaded_module module;
     if (!(during_teardown || first_use) || !platform_find_module(lock, &module))

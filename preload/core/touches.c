@@ -69,7 +69,7 @@ bool touch_address(enum touch_action action, uintptr_t address, record_ref stack
     if (grave && (!in_module || grave->kind == GRAVE_GUARD))
         return touch_grave(action, LOCK_NONE, address, grave, stack);
     if (in_module && modules_may_be_static(address) &&
-        (handlers_any_returned() || action == TOUCH_PURE_VIRTUAL))
+        (handlers_any_begun() || action == TOUCH_PURE_VIRTUAL))
         touch_note((struct record_touch){.action = action, .address = address, .stack = stack});
     return false;
 }
