@@ -3,9 +3,9 @@
 #include "analyzer/checks/causes.h"
 
 static void (*const checks[])(struct inquiry *) = {
-    check_touches, check_static_lifetimes, check_busy_locks,  check_ledger,
-    check_exits,   check_predictions,      check_crashes,     check_waits,
-    check_threads, check_unended_owners,   check_blind_spots,
+    check_touches, check_static_lifetimes, check_busy_locks, check_ledger,
+    check_exits,   check_predictions,      check_crashes,    check_waits,
+    check_threads, check_unended_owners,   check_accessors,  check_blind_spots,
 };
 
 void check_process(const struct process *process, struct symbols *symbols, bool with_notes,

@@ -82,6 +82,7 @@ void check_crashes(struct inquiry *inquiry);
 void check_waits(struct inquiry *inquiry);
 void check_threads(struct inquiry *inquiry);
 void check_unended_owners(struct inquiry *inquiry);
+void check_accessors(struct inquiry *inquiry);
 void check_blind_spots(struct inquiry *inquiry);
 
 #endif

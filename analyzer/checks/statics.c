@@ -125,6 +125,22 @@ bool find_dead_static(struct inquiry *inquiry, record_place place, record_time a
     return true;
 }
 
+bool static_was_rebuilt(struct inquiry *inquiry, const struct record_handler *first, record_time at)
+{
+    const char *accessor = subject_of(inquiry, frames_of(inquiry, first->registered));
+    const GPtrArray *late = inquiry_find(inquiry, LATE_HANDLERS_BY_OBJECT, 0);
+    FOR_EACH (const struct record_handler, second, late) {
+        if (second->head.inherited || second->registered_at < first->returned_at ||
+            second->registered_at > at)
+            continue;
+        FOR_EACH (const struct frame, frame, frames_of(inquiry, second->registered))
+            if (frame->origin != ORIGIN_RUNTIME && g_strcmp0(frame->function, accessor) == 0 &&
+                g_strcmp0(accessor, "main") != 0)
+                return true;
+    }
+    return false;
+}
+
 const char *describe_static(struct inquiry *inquiry, const struct dead_thing *thing,
                             record_place place)
 {

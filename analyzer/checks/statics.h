@@ -20,6 +20,11 @@ bool had_ended(const struct record_handler *handler, record_time at, enum death 
 const struct record_handler *array_destructor_of(struct inquiry *inquiry, record_place place,
                                                  record_time at, enum death death);
 
+/* A "phoenix" builds itself again in place, which a std::mutex does not show, and registers a
+ * second end from the function that registered the first. */
+bool static_was_rebuilt(struct inquiry *inquiry, const struct record_handler *first,
+                        record_time at);
+
 /* "That is a static of 64 bytes in libx.so." */
 const char *describe_static(struct inquiry *inquiry, const struct dead_thing *thing,
                             record_place place);

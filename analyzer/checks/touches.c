@@ -58,25 +58,6 @@ static const struct record_crash *crash_of(const struct inquiry *inquiry,
     return NULL;
 }
 
-/* A "phoenix" builds itself again in place, which a std::mutex does not show, and registers a
- * second end from the function that registered the first. */
-static bool was_rebuilt(struct inquiry *inquiry, const struct use *use)
-{
-    const struct record_handler *first = use->thing.handler;
-    const char *accessor = subject_of(inquiry, frames_of(inquiry, first->registered));
-    const GPtrArray *late = inquiry_find(inquiry, LATE_HANDLERS_BY_OBJECT, 0);
-    FOR_EACH (const struct record_handler, second, late) {
-        if (second->head.inherited || second->registered_at < first->returned_at ||
-            second->registered_at > use->touch->last_at)
-            continue;
-        FOR_EACH (const struct frame, frame, frames_of(inquiry, second->registered))
-            if (frame->origin != ORIGIN_RUNTIME && g_strcmp0(frame->function, accessor) == 0 &&
-                g_strcmp0(accessor, "main") != 0)
-                return true;
-    }
-    return false;
-}
-
 /* A lock that was initialised anew inside a dead static is alive again. */
 static bool was_revived(struct inquiry *inquiry, const struct use *use)
 {
@@ -86,7 +67,7 @@ static bool was_revived(struct inquiry *inquiry, const struct use *use)
             init->last_at > use->thing.handler->returned_at &&
             init->first_at <= use->touch->last_at)
             return true;
-    return was_rebuilt(inquiry, use);
+    return static_was_rebuilt(inquiry, use->thing.handler, use->touch->last_at);
 }
 
 static bool find_static(struct inquiry *inquiry, struct use *use)

@@ -68,6 +68,8 @@ struct handler *handler_new(enum handler_kind kind, void (*function)(void), void
         .id = id,
         .kind = kind,
     };
+    if (kind == HANDLER_ATEXIT && argument)
+        provoke_destructor_registered(argument, caller);
     return handler;
 }
 
@@ -182,8 +184,11 @@ static void run(struct handler *registered, uintptr_t first, uintptr_t second)
     STORE(entry->returned_at, image_now());
     bool freed_memory = heap_handler_begins() != held_before;
     entry->freed_memory = freed_memory;
+    provoke_end_watch(false); /* poisoning may read past the object */
     if (freed_memory && entry->object)
         heap_poison_pointers_in((uintptr_t)handler.argument);
+    if (entry->object)
+        provoke_object_destroyed(handler.argument);
     set_running(outer, outer_function, outer_object);
     provoke_after_handler(entry);
 }

@@ -217,5 +217,6 @@ void teardown_process_ends(int status, uintptr_t caller)
             crash_wait_for_other();
         }
     }
+    provoke_end_watch(true);
     image_set_end(SLOT_END_EXIT, status & 0xff);
 }

@@ -312,13 +312,17 @@ enum touch_action {
     TOUCH_KEY_DESTRUCTOR,
     TOUCH_ENVIRONMENT,
     TOUCH_CALL, /* on an ended owner */
+    TOUCH_ASK,  /* passed a dead local static's definition; `detail` has a bit for each word used */
     TOUCH_ACTIONS,
 };
 
 enum touch_flag {
     TOUCH_WITHDRAWN = 1 << 0, /* the refused call was retried, and worked */
     TOUCH_FATAL = 1 << 1,     /* its thread went on to exit with a failure */
+    TOUCH_WATCHED = 1 << 2,   /* watchpoints were set on the object's first aligned words */
 };
+
+enum { RECORD_WATCHED_WORDS = 4 };
 
 /* With no grave, `place` is in static storage and the analyzer decides whether it was dead.
  * Repeats of one touch share an entry. */

@@ -69,6 +69,10 @@ void platform_reserve(uintptr_t start, size_t size);
 bool platform_limits_memory(void);
 size_t platform_page_size(void);
 bool platform_is_readable(uintptr_t address);
+/* Linux only. Watches the calling thread's accesses to 8 aligned bytes; null if that is denied. */
+void *platform_watch_word(uintptr_t address);
+/* Whether there was one. Any thread may ask. */
+bool platform_end_watch(void *watch);
 /* The usable size of a block that is about to be freed, or 0 if it must go straight to free(). */
 size_t platform_block_size(void *block);
 /* Whether platform_block_size understands the process's allocator. */

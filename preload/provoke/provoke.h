@@ -1,11 +1,19 @@
-/* --provoke=threads: holds the tearing-down thread back while the others run into what it has just
- * destroyed. Without that option each of these returns at once. */
+/* What the core tells --provoke. Without that option each of these returns at once. */
 #ifndef EXITSAN_PROVOKE_H
 #define EXITSAN_PROVOKE_H
 
 #include "preload/platform/platform.h"
 
 struct condvar_wait;
+
+/* memory: the guards of function-local statics. */
+
+void provoke_destructor_registered(const void *object, uintptr_t caller);
+void provoke_object_destroyed(const void *object);
+/* Writes down what the watchpoints have seen, and takes them away. */
+void provoke_end_watch(bool on_any_thread);
+
+/* threads: holds the tearing-down thread back while the others run into what it has destroyed. */
 
 void provoke_before_handler(const void *object);
 void provoke_after_handler(const struct record_handler *handler);

@@ -66,7 +66,7 @@ _SUBJECT = r"""
     }
 """
 
-_WITHOUT_PTRACE = r"""
+_DENYING = r"""
     #include <errno.h>
     #include <linux/filter.h>
     #include <linux/seccomp.h>
@@ -78,8 +78,8 @@ _WITHOUT_PTRACE = r"""
     {
         struct sock_filter rules[] = {
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_ptrace, 1, 0),
-            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 0, 1),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, FIRST, 1, 0),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SECOND, 0, 1),
             BPF_STMT(BPF_RET | BPF_K, VERDICT),
             BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
         };
@@ -98,7 +98,13 @@ def subject() -> Path:
 
 def without_ptrace(verdict: str = "SECCOMP_RET_ERRNO|EPERM") -> Path:
     """Runs its arguments under a filter that denies ptrace, as some containers do."""
-    return GCC.c(_WITHOUT_PTRACE, f"-DVERDICT={verdict}", name="without-ptrace")
+    calls = ("-DFIRST=SYS_ptrace", "-DSECOND=SYS_process_vm_readv")
+    return GCC.c(_DENYING, *calls, f"-DVERDICT={verdict}", name="without-ptrace")
+
+
+def without_watchpoints() -> Path:
+    calls = ("-DFIRST=SYS_perf_event_open", "-DSECOND=FIRST")
+    return GCC.c(_DENYING, *calls, "-DVERDICT=SECCOMP_RET_ERRNO|EACCES", name="without-watchpoints")
 
 
 def state_of(pid: int) -> str:

@@ -8,6 +8,15 @@
 
 /* Nothing is provoked. */
 
+void provoke_destructor_registered(const void *object, uintptr_t caller)
+{
+}
+void provoke_object_destroyed(const void *object)
+{
+}
+void provoke_end_watch(bool on_any_thread)
+{
+}
 void provoke_before_handler(const void *object)
 {
 }

@@ -32,7 +32,8 @@ SECTIONS {
       .text.platform_wall_ns .text.platform_wipe_on_fork .text.read_clock .text.block
       .text.platform_block_signals .text.platform_lend_signal_stack .text.platform_restore_signals
       .text.platform_sigaction .text.strcmp .text.strlen .text.platform_stack_bounds
-      .text.provoke_exit_is_premature .text.provoking_threads)
+      .text.provoke_exit_is_premature .text.provoking_threads .text.provoking_memory
+      .text.provoke_end_watch)
   }
 } INSERT BEFORE .text;
 
