@@ -207,8 +207,9 @@ struct thread *thread_prepare(void *(*routine)(void *), void *argument,
 /* Both the creator and the thread do this, since either may hand the handle to a joiner first. */
 static void publish_handle(struct thread *thread, pthread_t handle)
 {
-    STORE(thread->entry->handle, (uintptr_t)handle);
+    /* In this order, since a creator that sees the second goes on to join. */
     STORE(TABLE->handles[thread->id], handle);
+    STORE(thread->entry->handle, (uintptr_t)handle);
 }
 
 void thread_created(struct thread *thread, const pthread_t *handle)
