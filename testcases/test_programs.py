@@ -89,3 +89,9 @@ def test_a_race_has_one_fingerprint_whether_predicted_provoked_or_seen(exitsan):
     outcomes = [watch(exitsan, program, build(program, GCC)) for program in programs]
     fingerprints = [finding["fingerprint"] for each in outcomes for finding in each.problems]
     assert fingerprints == [fingerprints[0]] * 3
+
+
+def test_a_thread_that_joins_itself_is_not_told_to_catch_the_exception(exitsan):
+    (program,) = read_programs(PROGRAMS / "crashes" / "worker_joins_itself.cpp")
+    (finding,) = watch(exitsan, program, build(program, GCC)).problems
+    assert "wait for itself" in finding["hint"]

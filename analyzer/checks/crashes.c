@@ -3,6 +3,7 @@
 
 #include "analyzer/checks/statics.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
@@ -94,6 +95,9 @@ static const char *hint_for(const struct crash *crash, const char *teardown)
         return "Bound the recursion, or give that thread a larger stack.";
     if (!crash->frames->len)
         return "Turn core files on (ulimit -c unlimited), and give the core to exitsan report.";
+    if (crash->exception_text && g_str_has_suffix(crash->exception_text, g_strerror(EDEADLK)))
+        return "Let no thread wait for itself: a worker that calls exit or destroys its owner must "
+               "not be joined there, and a lock must not be taken twice.";
     if (crash->exception_type)
         return teardown ? "Catch the exception inside the destructor or thread that it leaves."
                         : "Catch the exception, or mend what throws it.";
