@@ -196,6 +196,8 @@ bool platform_each_thread(bool (*visit)(const struct seen_thread *, void *), voi
 /* Looks at one of them again; false if it has gone. */
 bool platform_look_again(struct seen_thread *thread);
 enum stance platform_thread_stance(int tid);
+/* How long it has run; all bits set if that is not known. */
+uint64_t platform_thread_cpu_ns(int tid);
 /* Runs `action` when the calling thread ends, after its other thread-specific destructors. */
 void platform_at_thread_end(void (*action)(void));
 

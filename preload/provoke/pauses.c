@@ -17,6 +17,8 @@
 /* Time spent on threads that want a CPU counts against this instead, so that a busy machine hides
  * nothing and an idle program pays nothing. */
 #define PATIENCE (300 * MILLISECOND)
+/* A thread that has run this long and never waited is busy, and is not waited for. */
+#define START_UP (5 * MILLISECOND)
 #define HOUR (3600 * SECOND)
 
 enum { LAST_ROUNDS = 3, NEAR_OBJECT = 4096 };
@@ -97,7 +99,8 @@ static enum progress advance(const struct pause *pause, uint32_t id,
         return platform_thread_stance(thread->actor.tid) == STANCE_RUNNING ? RUNNING : WAKING;
     }
     int tid = LOAD(thread->actor.tid);
-    bool expected = !tid || (waiter && platform_thread_stance(tid) == STANCE_RUNNING);
+    bool expected = !tid || ((waiter || platform_thread_cpu_ns(tid) < START_UP) &&
+                             platform_thread_stance(tid) == STANCE_RUNNING);
     return expected ? RUNNING : SETTLED;
 }
 

@@ -60,6 +60,16 @@ enum stance platform_thread_stance(int tid)
     return platform_look_again(&thread) ? thread.stance : STANCE_UNKNOWN;
 }
 
+uint64_t platform_thread_cpu_ns(int tid)
+{
+    /* The clock that pthread_getcpuclockid would give, which needs a handle that is still valid. */
+    enum { SCHEDULER_CLOCK = 2, OF_THREAD = 4 };
+    struct timespec time = {0};
+    if (SYSCALL(clock_gettime, ~(unsigned)tid << 3 | OF_THREAD | SCHEDULER_CLOCK, &time) != 0)
+        return UINT64_MAX;
+    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+}
+
 static void visit_tasks(long folder, int memory, bool (*visit)(const struct seen_thread *, void *),
                         void *context)
 {
