@@ -7,13 +7,13 @@
 #include <thread>
 
 struct Pool {
-    std::thread worker;
+    std::thread *worker;
     NOINLINE ~Pool()
     {
-        if (FIXED && worker.get_id() == std::this_thread::get_id())
-            worker.detach();
+        if (FIXED && worker->get_id() == std::this_thread::get_id())
+            worker->detach();
         else
-            worker.join(); // ROLE: use
+            worker->join(); // ROLE: use
     }
 };
 
@@ -22,7 +22,7 @@ static Pool pool;
 int main()
 {
     std::promise<void> started;
-    pool.worker = std::thread([ready = started.get_future()] {
+    pool.worker = new std::thread([ready = started.get_future()] {
         ready.wait();
         await_threads_asleep();
         exit(0);
