@@ -1,5 +1,6 @@
 #include "preload/core/snapshot.h"
 
+#include "preload/core/heap.h"
 #include "preload/core/modules.h"
 #include "preload/core/record.h"
 #include "preload/core/stacks.h"
@@ -100,12 +101,31 @@ static bool write_standing(const struct seen_thread *thread, void *context)
     return true;
 }
 
+/* A lock that was freed after its call had been checked keeps its caller, asleep or spinning. */
+static void touch_if_in_freed_lock(const struct record_thread *entry)
+{
+    if (LOAD(entry->wait.kind) != WAIT_LOCK)
+        return;
+    struct record_wait wait = entry->wait;
+    struct grave grave;
+    if ((wait.lock == LOCK_MUTEX || wait.lock == LOCK_RWLOCK) &&
+        heap_find_grave(wait.object, &grave))
+        touch_note((struct record_touch){.action = TOUCH_LOCK,
+                                         .lock = wait.lock,
+                                         .actor = entry->actor,
+                                         .address = wait.object,
+                                         .grave = grave_publish(&grave),
+                                         .stack = wait.stack});
+}
+
 /* Whether it can still wake matters only for a thread that has used a static's lock. */
 static bool write_at_exit(const struct seen_thread *thread, void *survey)
 {
     const struct record_thread *entry = thread_entry_by_tid(thread->tid);
     if (!entry && thread->stance == STANCE_RUNNING) /* it has ended, and is on its way out */
         return true;
+    if (entry)
+        touch_if_in_freed_lock(entry);
     struct seen_thread seen =
         entry && entry->used_lock_count ? once_settled(thread, survey) : *thread;
     return write_standing(&seen, survey);
