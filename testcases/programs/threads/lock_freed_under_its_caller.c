@@ -7,7 +7,7 @@ static struct cache {
     long entries[4];
     pthread_mutex_t mutex;
     pthread_rwlock_t rwlock;
-} *cache;
+} * cache;
 static pthread_t worker;
 static sem_t asked;
 
